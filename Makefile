@@ -16,6 +16,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 test-site: book  ## open every built page in Chromium, which must be on PATH
 	$(BIN)/pytest tests/site --site _build/html

@@ -19,8 +19,8 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 import tlcore as tl
 from tlcore.certificates.certify import PROVERS
-from tlcore.learners.geometry import signed_rows, unit_rows, whitening
-from tlcore.validation import Array
+from tlcore.numerics.geometry import signed_rows, unit_rows, whitening
+from tlcore.numerics.validation import Array
 
 # Name: the ratio required, and the ratio aimed for.
 TABLES = {

@@ -21,7 +21,7 @@ import pandas as pd
 import psutil
 
 import tlcore as tl
-from tlcore.cli import main
+from tlcore.cli.main import main
 
 
 def noisy(n, d, marginal="gaussian", rate=0.07):

@@ -1,7 +1,8 @@
 from .certificates.certificate import Certificate as Certificate
 from .certificates.certify import certify as certify
-from .deadline import DeadlineTester as DeadlineTester
-from .frameworks import TesterLearner as TesterLearner
+from .frameworks.deadline import DeadlineTester as DeadlineTester
+from .frameworks.recipe import TesterLearner as TesterLearner
+from .frameworks.repetition import RepeatedClassifier as RepeatedClassifier
 from .learners.averaging import AveragingClassifier as AveragingClassifier
 from .learners.base import HalfspaceClassifier as HalfspaceClassifier
 from .learners.exact import ExactClassifier as ExactClassifier
@@ -19,14 +20,14 @@ from .learners.sigmoid import SigmoidClassifier as SigmoidClassifier
 from .learners.soft_localization import SoftLocalizationClassifier as SoftLocalizationClassifier
 from .polynomials.basis import Basis as Basis
 from .polynomials.basis import Polynomial as Polynomial
-from .polynomials.empirical import Empirical as Empirical
 from .polynomials.l1 import L1Fit as L1Fit
 from .polynomials.l1 import l1_regression as l1_regression
-from .polynomials.references import Gaussian as Gaussian
-from .polynomials.references import Hypercube as Hypercube
 from .polynomials.sandwich import Sandwich as Sandwich
 from .problems.problem import Problem as Problem
-from .repetition import RepeatedClassifier as RepeatedClassifier
+from .references.distributions import Gaussian as Gaussian
+from .references.distributions import Hypercube as Hypercube
+from .references.empirical import Empirical as Empirical
+from .references.filter import SpectralFilter as SpectralFilter
 from .shift.base import ShiftLearner as ShiftLearner
 from .shift.base import ShiftOutcome as ShiftOutcome
 from .shift.discrepancy import DiscrepancyShiftLearner as DiscrepancyShiftLearner
@@ -35,17 +36,16 @@ from .shift.hulls import SeparableShiftLearner as SeparableShiftLearner
 from .shift.intersections import IntersectionShiftLearner as IntersectionShiftLearner
 from .shift.moments import MomentShiftLearner as MomentShiftLearner
 from .shift.moments import TolerantShiftLearner as TolerantShiftLearner
-from .testers.filter import SpectralFilter as SpectralFilter
 from .testers.hypercontractivity import certify_moments as certify_moments
 from .testers.literal import LiteralMomentTester as LiteralMomentTester
 from .testers.moment import MomentTester as MomentTester
 from .testers.noise import NoiseTester as NoiseTester
 from .testers.outcome import Outcome as Outcome
 from .testers.rademacher import RademacherTester as RademacherTester
+from .testers.recentring import RecentringTester as RecentringTester
 from .testers.spectral import SpectralTester as SpectralTester
 from .testers.strip import StripTester as StripTester
 from .testers.universal import UniversalTester as UniversalTester
-from .testers.windows import RecentringTester as RecentringTester
 from .testers.windows import SoftLocalizationTester as SoftLocalizationTester
 
 __version__: str

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from tlcore.certificates import certify as module
 from tlcore.certificates.certify import certify
-from tlcore.certificates.conflicts import PackingWitness
+from tlcore.certificates.checkers.conflicts import PackingWitness
 from tlcore.problems.problem import Problem
 
 METHODS = ["auto", "exact", "packing", "sos", "spectral"]

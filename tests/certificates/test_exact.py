@@ -3,9 +3,9 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 
-from tlcore.budget import Budget
-from tlcore.certificates.exact import prove
-from tlcore.learners.geometry import count_errors, signed_rows
+from tlcore.certificates.provers.exact import prove
+from tlcore.numerics.budget import Budget
+from tlcore.numerics.geometry import count_errors, signed_rows
 from tlcore.problems.problem import Problem
 
 
@@ -69,7 +69,7 @@ def test_the_search_stops_at_its_target():
 def test_logged_conflicts_are_proved_without_a_solver(monkeypatch):
     Z = sample(40, 8)
     witness = witnesses(Z)[-1]
-    monkeypatch.setattr("tlcore.learners.geometry.nnls", None)
+    monkeypatch.setattr("tlcore.numerics.geometry.nnls", None)
     assert witness.check(Z) == witness.bound
     log = witness.conflicts
     assert len(log) > 10

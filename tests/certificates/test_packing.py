@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tlcore.budget import Budget
 from tlcore.certificates.certify import certify
-from tlcore.certificates.packing import prove
+from tlcore.certificates.provers.packing import prove
+from tlcore.numerics.budget import Budget
 from tlcore.problems.problem import Problem
 
 

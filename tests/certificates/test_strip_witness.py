@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from numpy.polynomial import Polynomial
 
-from tlcore.certificates.strip_forms import forms_for
-from tlcore.certificates.strip_witness import (
+from tlcore.certificates.checkers.strip_witness import (
     DRIFT,
     cut_strips,
     interval_bound,
@@ -15,6 +14,7 @@ from tlcore.certificates.strip_witness import (
     overshoot,
     thresholds,
 )
+from tlcore.polynomials.forms import forms_for
 
 
 @pytest.mark.parametrize("degree", [4, 6, 8])

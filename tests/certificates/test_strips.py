@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tlcore.budget import Budget
-from tlcore.certificates.strips import prove
-from tlcore.learners.geometry import count_errors, signed_rows
-from tlcore.learners.local_search import search_halfspace
+from tlcore.certificates.provers.angles import prove
+from tlcore.numerics.budget import Budget
+from tlcore.numerics.geometry import count_errors, signed_rows
 from tlcore.problems.problem import Problem
+from tlcore.search.local import search_halfspace
 
 SOLVERS = ["sos", "spectral"]
 

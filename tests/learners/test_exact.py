@@ -8,15 +8,16 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_iris
 from sklearn.utils.estimator_checks import check_estimator
 
-from tlcore.budget import Budget
-from tlcore.certificates.exact import prove
-from tlcore.learners.erm import bisection, cones
-from tlcore.learners.erm.arrangement import best_cell, cancels, integer_rows, spanning_columns
-from tlcore.learners.erm.hitting import hit_conflicts
-from tlcore.learners.erm.rows import Meter, Unfinished, prepare
-from tlcore.learners.exact import ExactClassifier, improvements
-from tlcore.learners.geometry import signed_rows
+from tlcore.certificates.provers.exact import prove
+from tlcore.learners.exact import ExactClassifier
+from tlcore.numerics.budget import Budget
+from tlcore.numerics.geometry import signed_rows
 from tlcore.problems.problem import Problem
+from tlcore.search import bisection, cones
+from tlcore.search.arrangement import best_cell, cancels, integer_rows, spanning_columns
+from tlcore.search.exact import improvements
+from tlcore.search.hitting import hit_conflicts
+from tlcore.search.rows import Meter, Unfinished, prepare
 
 # On these, some best halfspace is wide enough for floating point.
 ROBUST = ["gaussian", "grid", "repeated", "dependent", "column scales", "offset"]

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from tlcore.budget import Budget
 from tlcore.learners.exact import ExactClassifier
-from tlcore.learners.geometry import count_errors, signed_rows
-from tlcore.learners.local_search import LocalSearchClassifier, search_halfspace
+from tlcore.learners.local_search import LocalSearchClassifier
+from tlcore.numerics.budget import Budget
+from tlcore.numerics.geometry import count_errors, signed_rows
 from tlcore.problems.noise import NOISES
 from tlcore.problems.problem import Problem
+from tlcore.search.local import search_halfspace
 
 
 @pytest.mark.parametrize("intercept", [False, True])

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 import tlcore as tl
 from tlcore.polynomials.basis import hermite
 from tlcore.polynomials.sandwich import christoffel, largest_gap
-from tlcore.polynomials.sandwich_checks import (
+from tlcore.study.checks.sandwich_programs import (
     exact_pair,
     holds_everywhere,
     sandwich_by_lp,

@@ -11,14 +11,14 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.tree import DecisionTreeClassifier
 
 from tlcore import Gaussian, Hypercube, MomentTester, Problem
-from tlcore.polynomials.empirical import Empirical
+from tlcore.references.empirical import Empirical
 from tlcore.shift.base import joint_error_on_sample
+from tlcore.shift.covered_concepts import sandwiches
 from tlcore.shift.discrepancy import DiscrepancyShiftLearner
 from tlcore.shift.halfspaces import HalfspaceShiftLearner, rival_reach
 from tlcore.shift.hulls import SeparableShiftLearner, in_cone
 from tlcore.shift.intersections import IntersectionShiftLearner
 from tlcore.shift.moments import MomentShiftLearner, TolerantShiftLearner
-from tlcore.shift.sandwiches import sandwiches
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from tlcore import Hypercube
-from tlcore.polynomials.empirical import Empirical
 from tlcore.problems.codes import LinearCode, corners
+from tlcore.references.empirical import Empirical
 from tlcore.testers.literal import LiteralMomentTester
 
 

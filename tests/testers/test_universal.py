@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tlcore as tl
-from tlcore.confidence import rate_upper_bound
+from tlcore.numerics.confidence import rate_upper_bound
 from tlcore.problems.marginals import MARGINALS, gaussian
 from tlcore.testers.stationarity import _refuted
 from tlcore.testers.universal import UniversalTester

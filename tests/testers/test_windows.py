@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tlcore.frameworks import TesterLearner
+from tlcore.frameworks.recipe import TesterLearner
 from tlcore.learners.averaging import AveragingClassifier
 from tlcore.learners.exact import ExactClassifier
 from tlcore.learners.recentring import RecentringClassifier
@@ -10,7 +10,8 @@ from tlcore.learners.soft_localization import SoftLocalizationClassifier
 from tlcore.problems.hard import moment_matched
 from tlcore.problems.problem import Problem
 from tlcore.testers.moment import MomentTester
-from tlcore.testers.windows import RecentringTester, SoftLocalizationTester
+from tlcore.testers.recentring import RecentringTester
+from tlcore.testers.windows import SoftLocalizationTester
 
 systems = pytest.mark.parametrize(
     ("learner", "tester", "threshold"),

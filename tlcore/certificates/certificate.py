@@ -9,12 +9,12 @@ from zlib import error as ZlibError
 
 import numpy as np
 
-from tlcore.certificates.conflicts import PackingWitness
-from tlcore.certificates.exact import ExactWitness
-from tlcore.certificates.strips import StripWitness
-from tlcore.confidence import rate_lower_bound, vc_upper_bound
-from tlcore.learners.geometry import count_errors, signed_rows
-from tlcore.validation import Array, check_labels, check_number, check_points, column_names
+from tlcore.certificates.checkers.conflicts import PackingWitness
+from tlcore.certificates.checkers.replay import ExactWitness
+from tlcore.certificates.checkers.strip_witness import StripWitness
+from tlcore.numerics.confidence import rate_lower_bound, vc_upper_bound
+from tlcore.numerics.geometry import count_errors, signed_rows
+from tlcore.numerics.validation import Array, check_labels, check_number, check_points, column_names
 
 
 class Witness(Protocol):

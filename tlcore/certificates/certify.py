@@ -14,12 +14,11 @@ from sklearn.utils import column_or_1d
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from tlcore.budget import Budget
-from tlcore.certificates import exact, packing, strips
 from tlcore.certificates.certificate import Certificate, Witness
-from tlcore.learners.geometry import count_errors, signed_rows, split_vector
-from tlcore.learners.local_search import search_halfspace
-from tlcore.validation import (
+from tlcore.certificates.provers import angles, exact, packing
+from tlcore.numerics.budget import Budget
+from tlcore.numerics.geometry import count_errors, signed_rows, split_vector
+from tlcore.numerics.validation import (
     Array,
     Seed,
     check_choice,
@@ -29,12 +28,13 @@ from tlcore.validation import (
     check_points,
     column_names,
 )
+from tlcore.search.local import search_halfspace
 
 PROVERS: dict[str, Callable[..., Iterator[Witness]]] = {
     "exact": exact.prove,
     "packing": packing.prove,
-    "sos": partial(strips.prove, solver="sos"),
-    "spectral": partial(strips.prove, solver="spectral"),
+    "sos": partial(angles.prove, solver="sos"),
+    "spectral": partial(angles.prove, solver="spectral"),
 }
 MAX_COLUMNS = 256  # counting the intercept; one conflict then takes about 0.1 s to find
 EXACT_COLUMNS = 6  # up to here the exact search usually finishes
@@ -224,7 +224,7 @@ def _choose_methods(run: _Run) -> None:
 
     # Strips win only where a packing would run short of rows.
     crowded = run.errors > ceiling / 2 and n >= 20 * dimension**2
-    if crowded and 2 <= dimension <= strips.MAX_COLUMNS:
+    if crowded and 2 <= dimension <= angles.MAX_COLUMNS:
         share = 0.8 if run.errors > ceiling else 0.2
         run.attempt("sos" if dimension <= SOS_COLUMNS else "spectral", share)
 
@@ -250,7 +250,7 @@ def _good_halfspace(Z: Array, start: Array | None, budget: Budget, rng: Generato
 
 def check_columns(method: str, dimension: int) -> None:
     """Refuse more columns than the method takes, before any work is done."""
-    low, high = (2, strips.MAX_COLUMNS) if method in ("sos", "spectral") else (1, MAX_COLUMNS)
+    low, high = (2, angles.MAX_COLUMNS) if method in ("sos", "spectral") else (1, MAX_COLUMNS)
     if not low <= dimension <= high:
         raise ValueError(
             f"method={method!r} takes {low} to {high} columns, counting the intercept, "

@@ -1,7 +1,7 @@
 """The averaging algorithm."""
 
 from tlcore.learners.base import HalfspaceClassifier
-from tlcore.validation import Array
+from tlcore.numerics.validation import Array
 
 
 class AveragingClassifier(HalfspaceClassifier):

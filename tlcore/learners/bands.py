@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from tlcore.learners.base import HalfspaceClassifier
-from tlcore.learners.geometry import unit, whitening
-from tlcore.validation import Array, Seed, check_integer, check_number, row_chunks
+from tlcore.numerics.geometry import unit, whitening
+from tlcore.numerics.validation import Array, Seed, check_integer, check_number, row_chunks
 
 REACH = 4  # a band extends this many widths to each side of the boundary
 BATCH_ROWS = 10_000  # in one round, unless there are many columns

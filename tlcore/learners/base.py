@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from tlcore.validation import Array, check_labels, check_points
+from tlcore.numerics.validation import Array, check_labels, check_points
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):

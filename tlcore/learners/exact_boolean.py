@@ -7,9 +7,9 @@ from math import comb
 import numpy as np
 
 from tlcore.learners.base import BinaryClassifier
+from tlcore.numerics.validation import Array, check_integer
 from tlcore.polynomials.basis import Basis
 from tlcore.problems.concepts import DNF, DecisionTree
-from tlcore.validation import Array, check_integer
 
 MAX_CANDIDATES = 200_000
 MAX_TABLE = 50_000_000  # conjunctions times distinct rows

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import nnls
 
 from tlcore.learners.base import BinaryClassifier
-from tlcore.learners.geometry import unit_rows, whitening
-from tlcore.validation import Array, check_integer
+from tlcore.numerics.geometry import unit_rows, whitening
+from tlcore.numerics.validation import Array, check_integer
 
 MAX_ROWS = 10_000
 TOUCHING = 1e-7  # hulls nearer than this, after whitening, count as meeting

@@ -4,8 +4,8 @@ import numpy as np
 
 from tlcore.learners.base import BinaryClassifier
 from tlcore.learners.exact import ExactClassifier
+from tlcore.numerics.validation import Array, Seed, check_integer
 from tlcore.polynomials.basis import Basis
-from tlcore.validation import Array, Seed, check_integer
 
 MAX_MONOMIALS = 200
 

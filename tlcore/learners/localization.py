@@ -3,8 +3,8 @@
 import numpy as np
 
 from tlcore.learners.bands import REACH, BandClassifier
-from tlcore.learners.geometry import unit
-from tlcore.validation import Array
+from tlcore.numerics.geometry import unit
+from tlcore.numerics.validation import Array
 
 
 class LocalizationClassifier(BandClassifier):

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from tlcore.learners.base import BinaryClassifier, best_threshold
+from tlcore.numerics.validation import Array, check_choice, check_integer
 from tlcore.polynomials.basis import Basis, Family, Polynomial
 from tlcore.polynomials.l1 import check_design_size, l1_regression
-from tlcore.validation import Array, check_choice, check_integer
 
 
 class LowDegreeClassifier(BinaryClassifier):

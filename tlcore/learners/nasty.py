@@ -6,10 +6,10 @@ import numpy as np
 from scipy.linalg import eigvalsh
 
 from tlcore.learners.base import BinaryClassifier
+from tlcore.numerics.validation import Array, check_integer, check_number
 from tlcore.polynomials.basis import Basis, Polynomial
 from tlcore.polynomials.l1 import check_design_size
-from tlcore.testers.filter import SpectralFilter
-from tlcore.validation import Array, check_integer, check_number
+from tlcore.references.filter import SpectralFilter
 
 
 class NastyNoiseClassifier(BinaryClassifier):

@@ -4,8 +4,8 @@ import numpy as np
 
 from tlcore.learners.bands import REACH, BandClassifier
 from tlcore.learners.base import best_threshold
-from tlcore.learners.geometry import unit
-from tlcore.validation import Array
+from tlcore.numerics.geometry import unit
+from tlcore.numerics.validation import Array
 
 
 class OnlineGradientClassifier(BandClassifier):

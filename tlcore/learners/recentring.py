@@ -6,9 +6,9 @@ import numpy as np
 
 from tlcore.learners.bands import fewest_errors
 from tlcore.learners.base import HalfspaceClassifier, best_threshold
-from tlcore.learners.geometry import unit
 from tlcore.learners.soft_localization import ROWS_PER_COLUMN, Window, localize
-from tlcore.validation import Array, Seed, check_number
+from tlcore.numerics.geometry import unit
+from tlcore.numerics.validation import Array, Seed, check_number
 
 CENTRES = np.arange(0, 6, 0.5)  # further out, under one Gaussian row in a billion is left
 REFINEMENTS = 2
@@ -18,7 +18,7 @@ class RecentringClassifier(HalfspaceClassifier):
     """Thin the rows towards a point on the boundary, then learn a halfspace through that point.
 
     The learning half of Diakonikolas, Kane, Liu and Zarifis (2024), whose testing half is
-    :class:`~tlcore.testers.windows.RecentringTester`. The ray from the origin through the mean of
+    :class:`~tlcore.RecentringTester`. The ray from the origin through the mean of
     the rarer label crosses the boundary. The learner tries centres along that ray, and runs soft
     localisation at each. On the standard Gaussian its error is ``sqrt(opt)``, up to logarithmic
     factors, plus ``epsilon``, against all halfspaces. Columns are not rescaled. If a constant

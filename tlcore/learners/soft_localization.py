@@ -7,8 +7,8 @@ from numpy.random import Generator
 
 from tlcore.learners.bands import fewest_errors
 from tlcore.learners.base import HalfspaceClassifier
-from tlcore.learners.geometry import unit
-from tlcore.validation import Array, Seed, check_number
+from tlcore.numerics.geometry import unit
+from tlcore.numerics.validation import Array, Seed, check_number
 
 ROWS_PER_COLUMN = 20  # with fewer survivors, their average is too noisy to halve the angle
 

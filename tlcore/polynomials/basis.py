@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.polynomial.polynomial import polyvander
 
-from tlcore.validation import Array, check_choice, check_integer, check_points, row_chunks
+from tlcore.numerics.validation import Array, check_choice, check_integer, check_points, row_chunks
 
 Family = Literal["hermite", "parity", "monomial"]
 

@@ -15,8 +15,8 @@ import pandas as pd
 from scipy import linalg
 from scipy.linalg import blas, lapack
 
+from tlcore.numerics.validation import Array, check_integer, check_number, check_points, row_chunks
 from tlcore.polynomials.basis import MAX_FEATURES
-from tlcore.validation import Array, check_integer, check_number, check_points, row_chunks
 
 MAX_ENTRIES = 250_000_000  # 2 GB for the features; the solver holds 1.5 times as much again
 MAX_CORRECTORS = 2

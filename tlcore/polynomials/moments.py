@@ -10,8 +10,8 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy import sparse
 
+from tlcore.numerics.validation import Array, row_chunks
 from tlcore.polynomials.basis import Basis
-from tlcore.validation import Array, row_chunks
 
 MAX_MOMENTS = 2_000_000
 BLOCK_ROWS = 2**16  # fixed, so that rounding does not depend on the number of workers

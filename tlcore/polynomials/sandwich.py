@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 from scipy.special import roots_hermitenorm
 
+from tlcore.numerics.validation import Array, check_integer, check_number
 from tlcore.polynomials.basis import hermite
-from tlcore.validation import Array, check_integer, check_number
 
 MAX_SANDWICH_DEGREE = 200
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
+from tlcore.numerics.validation import Array, check_integer, check_points
 from tlcore.polynomials.basis import Basis
-from tlcore.validation import Array, check_integer, check_points
 
 MAX_BITS = 20
 

@@ -10,8 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from tlcore.numerics.validation import (
+    Array,
+    check_choice,
+    check_integer,
+    check_number,
+    check_points,
+)
 from tlcore.problems.noise import sign
-from tlcore.validation import Array, check_choice, check_integer, check_number, check_points
 
 Concept = Callable[[Array], Array]
 

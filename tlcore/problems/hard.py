@@ -4,9 +4,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtri
 
+from tlcore.numerics.validation import Array, check_number
 from tlcore.polynomials.sandwich import Sandwich
 from tlcore.problems.marginals import Marginal, gaussian
-from tlcore.validation import Array, check_number
 
 
 def moment_matched(degree: int, threshold: float = 0.0, blur: float = 0.0) -> Marginal:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from tlcore.validation import Array, check_number
+from tlcore.numerics.validation import Array, check_number
 
 Marginal = Callable[[int, int, Generator], Array]
 

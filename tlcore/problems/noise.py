@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from tlcore.validation import Array
+from tlcore.numerics.validation import Array
 
 Noise = Callable[[Array, Array, float, Generator], Array]
 

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tlcore.problems.marginals import MARGINALS, Marginal
-from tlcore.problems.noise import NOISES, Noise, sign
-from tlcore.validation import (
+from tlcore.numerics.validation import (
     Array,
     Seed,
     check_choice,
@@ -15,6 +13,8 @@ from tlcore.validation import (
     check_integer,
     check_number,
 )
+from tlcore.problems.marginals import MARGINALS, Marginal
+from tlcore.problems.noise import NOISES, Noise, sign
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from scipy.stats import hypergeom
 from sklearn.utils.validation import check_is_fitted
 
 from tlcore.learners.base import BinaryClassifier
+from tlcore.numerics.validation import Array, check_number, check_points
 from tlcore.testers.outcome import Outcome
-from tlcore.validation import Array, check_number, check_points
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,13 +14,13 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
-from tlcore.polynomials.references import Reference
+from tlcore.numerics.validation import Array, check_integer, column_names, row_chunks
+from tlcore.references.distributions import Reference, check_reference
 from tlcore.shift.base import Finding, NoBound, ShiftLearner, hold_out, joint_error_on_sample
-from tlcore.shift.sandwiches import sandwiches
-from tlcore.testers.base import check_reference, deviation_threshold
+from tlcore.shift.covered_concepts import sandwiches
+from tlcore.testers.base import deviation_threshold
 from tlcore.testers.moment import MomentTester
 from tlcore.testers.outcome import Outcome
-from tlcore.validation import Array, check_integer, column_names, row_chunks
 
 
 class DiscrepancyShiftLearner(ShiftLearner):

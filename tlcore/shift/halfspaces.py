@@ -7,12 +7,12 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri, owens_t
 from sklearn.base import clone
 
-from tlcore.confidence import rate_upper_bound
 from tlcore.learners.local_search import LocalSearchClassifier
+from tlcore.numerics.confidence import rate_upper_bound
+from tlcore.numerics.validation import Array, check_direction
 from tlcore.shift.base import Finding, NoBound, ShiftLearner, compare_regions, hold_out
 from tlcore.testers.partition import Strips
 from tlcore.testers.strip import StripTester
-from tlcore.validation import Array, check_direction
 
 RELATIVE_EDGES = np.geomspace(0.25, 1000, 48)  # of strips, in units of the tilt
 

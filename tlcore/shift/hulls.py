@@ -4,9 +4,8 @@ import numpy as np
 from scipy.linalg.lapack import dgesv
 from scipy.optimize import nnls
 
-from tlcore.budget import Budget
-from tlcore.learners.erm.arrangement import cancels, integer_matrix, integer_rows, rounded_rows
-from tlcore.learners.geometry import (
+from tlcore.numerics.budget import Budget
+from tlcore.numerics.geometry import (
     EPS,
     TINY,
     count_errors,
@@ -15,9 +14,10 @@ from tlcore.learners.geometry import (
     whitening,
     widest_separator,
 )
-from tlcore.learners.local_search import search_halfspace
+from tlcore.numerics.validation import Array
+from tlcore.search.arrangement import cancels, integer_matrix, integer_rows, rounded_rows
+from tlcore.search.local import search_halfspace
 from tlcore.shift.base import Finding, NoBound, ShiftLearner, compare_regions, hold_out
-from tlcore.validation import Array
 
 TOLERANCE = 1e-11
 NUDGE, MOST_NUDGES = 1e-7, 12  # to move a query off the wall between two small cones

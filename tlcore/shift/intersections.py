@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from tlcore.learners.sigmoid import SigmoidClassifier
+from tlcore.numerics.validation import Array, Seed, check_integer
 from tlcore.shift.hulls import HullShiftLearner, in_cone
-from tlcore.validation import Array, Seed, check_integer
 
 MAX_FACES = 4
 NET_SIZE = 1000

@@ -13,15 +13,14 @@ projection of ``q - y``, and so at most ``|r| + |f - y|``.
 import numpy as np
 from scipy.linalg import eigvalsh, lstsq
 
+from tlcore.numerics.validation import Array, check_integer, column_names, row_chunks
 from tlcore.polynomials.basis import Polynomial
-from tlcore.polynomials.references import Reference
+from tlcore.references.distributions import Reference, check_reference
+from tlcore.references.filter import SpectralFilter
 from tlcore.shift.base import Finding, NoBound, ShiftLearner, joint_error_on_sample
-from tlcore.shift.sandwiches import sandwiches
-from tlcore.testers.base import check_reference
-from tlcore.testers.filter import SpectralFilter
+from tlcore.shift.covered_concepts import sandwiches
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.spectral import SpectralTester
-from tlcore.validation import Array, check_integer, column_names, row_chunks
 
 ROUNDING_ALLOWANCE = 1e-6
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from tlcore.confidence import rate_lower_bound, rate_upper_bound
+from tlcore.numerics.confidence import rate_lower_bound, rate_upper_bound
 
 
 @dataclass(frozen=True)

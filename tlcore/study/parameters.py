@@ -6,7 +6,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, get_args, get_origin
 
-from tlcore.validation import check_integer, check_number
+from tlcore.numerics.validation import check_integer, check_number
 
 Limits = Mapping[str, tuple[float, float]]
 

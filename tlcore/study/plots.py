@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from tlcore.numerics.validation import Array
 from tlcore.study.estimates import Estimate, mean
-from tlcore.validation import Array
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555"]  # Okabe-Ito
 MARKERS = ["o", "s", "^", "D", "v", "P", "X"]

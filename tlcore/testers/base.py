@@ -6,9 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from tlcore.polynomials.references import Gaussian, Reference
+from tlcore.numerics.validation import (
+    Array,
+    check_direction,
+    check_labels,
+    check_points,
+    column_names,
+)
+from tlcore.references.distributions import Gaussian, Reference, check_reference
 from tlcore.testers.outcome import Outcome
-from tlcore.validation import Array, check_direction, check_labels, check_points, column_names
 
 
 @dataclass(frozen=True)
@@ -56,13 +62,6 @@ class Tester(BaseEstimator):
         if outcome.verdict == "reject" and isinstance(reference, Gaussian):
             return replace(outcome, reason=outcome.reason + _plain_defects(points[:4096], names))
         return outcome
-
-
-def check_reference(reference: Any) -> Reference:
-    """Return the reference distribution, which is the standard Gaussian if none is given."""
-    if reference is not None and not isinstance(reference, Reference):
-        raise TypeError(f"reference must be a distribution such as Gaussian(), not {reference!r}.")
-    return reference or Gaussian()
 
 
 def deviation_threshold(terms: int, leverage_variance: float, n: int, false_alarm: float) -> float:

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from tlcore.certificates.strip_forms import forms_for
+from tlcore.numerics.validation import Array, check_choice, check_points
 from tlcore.polynomials.basis import Basis
+from tlcore.polynomials.forms import forms_for
 from tlcore.polynomials.moments import Moments
-from tlcore.validation import Array, check_choice, check_points
 
 MAX_SOS_COLUMNS = 16
 ROUNDING_ALLOWANCE = 1e-9  # relative to the mean of |z|^4, which bounds every term that is summed

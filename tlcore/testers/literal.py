@@ -6,13 +6,13 @@ from math import prod
 
 import numpy as np
 
+from tlcore.numerics.validation import Array, check_integer
 from tlcore.polynomials.basis import Basis, Polynomial
-from tlcore.polynomials.empirical import Empirical
 from tlcore.polynomials.moments import MAX_MOMENTS, Moments
-from tlcore.polynomials.references import Gaussian, Hypercube, Reference
+from tlcore.references.distributions import Gaussian, Hypercube, Reference
+from tlcore.references.empirical import Empirical
 from tlcore.testers.base import Sample, Tester
 from tlcore.testers.outcome import Outcome
-from tlcore.validation import Array, check_integer
 
 
 class LiteralMomentTester(Tester):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from tlcore.numerics.validation import check_integer, check_number
 from tlcore.polynomials.basis import Polynomial
 from tlcore.polynomials.moments import MAX_MOMENTS, Moments
-from tlcore.polynomials.references import Reference
+from tlcore.references.distributions import Reference
 from tlcore.testers.base import Sample, Tester, deviation_threshold
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.sandwich_bound import sandwich_lower_bound
-from tlcore.validation import check_integer, check_number
 
 
 class MomentTester(Tester):

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from tlcore.learners.geometry import EPS
+from tlcore.numerics.geometry import EPS
+from tlcore.numerics.validation import check_direction, check_integer, check_number
 from tlcore.polynomials.basis import Basis
-from tlcore.polynomials.references import Reference
 from tlcore.problems.noise import sign
+from tlcore.references.distributions import Reference
 from tlcore.testers.base import Sample, Tester
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.wedges import Wedges
-from tlcore.validation import check_direction, check_integer, check_number
 
 MAX_DEGREE = 20
 MAX_FEATURES = 500  # of half the degree; every strip keeps a Gram matrix of this side

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import null_space
 
-from tlcore.learners.geometry import TINY
+from tlcore.numerics.geometry import TINY
+from tlcore.numerics.validation import Array, check_direction, check_number
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.moments import Moments
-from tlcore.validation import Array, check_direction, check_number
 
 BLOCK_VALUES = 2**20
 

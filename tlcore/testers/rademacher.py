@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from tlcore.numerics.timeouts import fit_within
+from tlcore.numerics.validation import Seed, check_number, check_points
 from tlcore.testers.outcome import Outcome
-from tlcore.timeouts import fit_within
-from tlcore.validation import Seed, check_number, check_points
 
 
 class RademacherTester(BaseEstimator):

@@ -16,8 +16,8 @@ import numpy as np
 from tlcore.polynomials.basis import MAX_FEATURES, Basis
 from tlcore.polynomials.l1 import MAX_ENTRIES, l1_regression
 from tlcore.polynomials.moments import Moments
-from tlcore.polynomials.references import Gaussian, Reference
 from tlcore.polynomials.sandwich import MAX_SANDWICH_DEGREE, largest_gap
+from tlcore.references.distributions import Gaussian, Reference
 from tlcore.testers.base import Sample
 
 ROUNDING_ALLOWANCE = 1e-6

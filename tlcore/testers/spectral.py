@@ -3,18 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.special import lambertw
 
+from tlcore.numerics.validation import check_integer, check_number
 from tlcore.polynomials.basis import Basis, Polynomial
 from tlcore.polynomials.moments import Moments
-from tlcore.polynomials.references import Reference
+from tlcore.references.distributions import Reference
+from tlcore.references.inflation import DEFAULT_BOUND, worst_polynomial
 from tlcore.testers.base import Sample, Tester
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.sandwich_bound import sandwich_lower_bound
-from tlcore.validation import Array, check_integer, check_number
-
-DEFAULT_BOUND = 2.0
 
 
 class SpectralTester(Tester):
@@ -89,14 +87,6 @@ class SpectralTester(Tester):
             reason = f"{outcome.reason}, but chance cannot be ruled out with {n} rows"
             return replace(outcome, verdict="inconclusive", reason=reason)
         return outcome
-
-
-def worst_polynomial(gram: Array, basis: Basis, reference: Reference) -> tuple[float, Array]:
-    """The largest ratio of sample to reference mean square, and coefficients that attain it."""
-    orthonormaliser = reference.orthonormaliser(basis)
-    top = [basis.size - 1] * 2
-    values, vectors = eigh(orthonormaliser @ gram @ orthonormaliser.T, subset_by_index=top)
-    return float(values[0]), orthonormaliser.T @ vectors[:, 0]
 
 
 def chance_level(n: int, basis: Basis, reference: Reference, false_alarm: float) -> float:

@@ -21,10 +21,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tlcore.numerics.validation import Array, check_direction
 from tlcore.polynomials.basis import MAX_FEATURES, Basis
 from tlcore.testers.hypercontractivity import certify_moments
 from tlcore.testers.partition import Strips
-from tlcore.validation import Array, check_direction
 
 ROUNDING_ALLOWANCE = 1e-6
 # Band masses to try, as shares of the error. For Gaussian rows the best is near 1/10.

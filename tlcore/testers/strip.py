@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from tlcore.numerics.validation import Array, check_integer, check_number
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.moments import MAX_MOMENTS
-from tlcore.polynomials.references import Reference
+from tlcore.references.distributions import Reference
 from tlcore.testers.base import Sample, Tester, deviation_threshold
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.partition import Strips
 from tlcore.testers.stationarity import stationarity_lower_bound
-from tlcore.validation import Array, check_integer, check_number
 
 
 class StripTester(Tester):

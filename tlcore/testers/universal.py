@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tlcore.polynomials.references import Reference
+from tlcore.numerics.validation import check_number
+from tlcore.references.distributions import Reference
 from tlcore.testers.base import Sample, Tester
 from tlcore.testers.hypercontractivity import certify_moments
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.partition import Strips
 from tlcore.testers.stationarity import stationarity_lower_bound
-from tlcore.validation import check_number
 
 # An isotropic log-concave law has, along any direction, a density of 0.28 to 0.71 at the origin and
 # a fourth moment of at most 9. The limits leave room for sampling error and for conditioning.

@@ -12,10 +12,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from tlcore.numerics.validation import Array
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.sandwich import Sandwich
 from tlcore.testers.partition import Strips
-from tlcore.validation import Array
 
 ROUNDING_ALLOWANCE = 1e-9
 THRESHOLDS = np.concatenate([[-np.inf], np.sinh(np.linspace(-4, 4, 401)), [np.inf]])

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from tlcore.numerics.validation import check_integer
 from tlcore.study.book import ledger
 from tlcore.study.book.execution import book_chapters, execute_stale
-from tlcore.validation import check_integer
 
 
 def moved_verdicts(root: Path, seed: int) -> list[str]:

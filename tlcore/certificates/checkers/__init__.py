@@ -1,0 +1,1 @@
+"""What must be trusted for a certificate. Nothing here imports a prover."""

@@ -1,0 +1,1 @@
+"""Searches for proofs. They only propose; the checkers decide."""

@@ -1,0 +1,267 @@
+"""Lower bounds from strips and their moments, for many rows in many dimensions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import null_space
+from scipy.special import ndtr
+
+from tlcore.certificates.checkers.strip_witness import (
+    DRIFT,
+    StripWitness,
+    cut_strips,
+    is_invertible,
+    slopes,
+    thresholds,
+)
+from tlcore.certificates.provers.strip_solver import Solution, StripSolver
+from tlcore.numerics.budget import Budget
+from tlcore.numerics.geometry import count_errors, unit_rows, whitening
+from tlcore.numerics.validation import Array, check_choice
+from tlcore.polynomials.forms import COLUMN_LIMITS, Forms, forms_for, matrix_side
+
+__all__ = ["MAX_COLUMNS", "StripWitness", "prove"]
+
+MAX_COLUMNS = COLUMN_LIMITS[4]
+LEVEL_RATIO = 1.25
+LOWEST_LEVEL, HIGHEST_LEVEL = 10 * DRIFT, 1e3
+FIRST_CUTS = (np.inf, 64.0, 16.0, 8.0, 4.0, 2.0, 1.0, 0.0, -np.inf)
+TOLERANCE = 0.004  # a gain below this share of the halfspace's errors is not pursued
+NEARLY = 0.98  # a higher degree is tried only below this share of the halfspace's errors
+ROWS_PER_SIDE = 20  # and only with this many rows for each row of its Gram matrices
+MAX_INTERVALS = 100
+MAX_BATCHES = 6  # for one interval
+
+
+def prove(
+    Z: Array,
+    v: Array,
+    budget: Budget,
+    *,
+    intercept: bool,
+    target: int,
+    rng: Generator | None,
+    n_jobs: int,
+    solver: str = "sos",
+) -> Iterator[StripWitness]:
+    """Yield ever better proofs that every halfspace errs on many rows of ``Z``.
+
+    Rows are cut into strips by their angle to the boundary of ``v``. For each interval of angles
+    between a rival halfspace and ``v``, a polynomial below each strip's error indicator turns the
+    strips' moments into a bound on the rival's errors. This is the survey's strip and sandwiching
+    argument, with the polynomials chosen for the data. Nothing is assumed about the rows;
+    :meth:`StripWitness.check` gives the proof.
+
+    Nothing is yielded for more than 40 columns, for fewer than ``2.5 D (D + 1)`` rows, for rows
+    that do not span every column, or if the budget cannot pay for the moments and their check.
+
+    Parameters
+    ----------
+    Z : array of shape (n, D)
+        The rows ``y (x, 1)`` or ``y x``. A vector errs on a row if their product is at most 0.
+    v : array of shape (D,)
+        A vector with few errors. A poor one weakens the bound and cannot make it false.
+    budget : Budget
+        Each witness is charged the cost of checking it, and room is left to check the last.
+    intercept : bool
+        Whether the last column is the label. Strips are then split by label.
+    target : int
+        Stop once this many errors are proved.
+    rng, n_jobs
+        Not used: the method draws nothing and runs on one core.
+    solver : {"sos", "spectral"}
+        "sos" solves the sum-of-squares relaxation, and suits up to about 20 columns, as its
+        witness holds a Gram matrix for each interval. It starts at degree 4 and, while budget
+        remains and rows are plentiful, goes on to 6 (up to 11 columns) and 8 (up to 7).
+        "spectral" suits 20 to 40 columns. It takes the least eigenvalue of the flattened moments
+        of degree 4, with only multiples of ``|u|^2 - 1`` free. At that degree it takes as long
+        as "sos" and proves a little less, and its witness stays near 1 MB.
+
+    Notes
+    -----
+    At degree 4 the moments take ``O(n D^4)`` operations, as does each check, and each of some 50
+    intervals takes ``O(D^6)``. On one core that is 2 s for 1e5 rows and 10 columns, and 50 s for
+    1e6 rows and 30 columns. Degree 6 adds 5 to 40 s to the first of these. The method is weak on
+    small or skewed tables, and on ties, which it does not count as errors.
+
+    Examples
+    --------
+    >>> from tlcore.problems.problem import Problem
+    >>> problem = Problem(d=4, noise="random", rate=0.05)
+    >>> X, y = problem.sample(10_000, random_state=0)
+    >>> Z, v = X * y[:, None], problem.normal
+    >>> options = dict(intercept=False, target=400, rng=None, n_jobs=1)
+    >>> *_, witness = prove(Z, v, Budget(max_work=2), **options)
+    >>> 400 <= witness.check(Z) <= count_errors(Z, v)
+    True
+    """
+    check_choice("solver", solver, ["sos", "spectral"])
+    n, D = Z.shape
+    if not 2 <= D <= MAX_COLUMNS or n < 5 * matrix_side(D, 4):
+        return
+    if budget.remaining < 3 * _pass_cost(n, D, 4):
+        return
+    errors = count_errors(Z, v)
+    target = min(target, errors)
+    basis = _basis(Z, v) if target > 0 else None
+    budget.spend(4e-8 * Z.size)
+    if basis is None or not len(levels := _levels(slopes(Z @ basis), errors)):
+        return
+    heights, points = cut_strips(Z, basis, levels, intercept)
+    counts = np.array([len(strip) for strip in points])
+    if not counts.any():
+        return
+
+    proved = 0
+    for degree, most_columns in COLUMN_LIMITS.items():
+        side, pass_cost = matrix_side(D, degree), _pass_cost(n, D, degree)
+        promising = 0 < proved < min(target, NEARLY * errors) and n >= ROWS_PER_SIDE * side
+        if degree > 4 and not (promising and solver == "sos" and most_columns >= D):
+            return
+        forms, before = forms_for(D, degree), budget.remaining
+        if before < 2.5 * pass_cost or (moments := _moments(forms, points, budget)) is None:
+            return
+        if before < np.inf:  # on a slow or busy machine the clock knows better than the estimate
+            pass_cost = max(pass_cost, before - budget.remaining)
+        search = _AngleSearch(StripSolver(forms, counts, moments, solver == "sos"), heights, errors)
+        unreported, going = 0.0, True
+        while going:
+            cost = search.advance()
+            budget.spend(cost)
+            unreported += cost
+            check_cost = pass_cost + len(search.intervals) * (1e-3 + 1e-7 * side**2)
+            bound = np.ceil(search.worst().bound)
+            going = cost > 0 and bound < target and budget.remaining > 1.3 * check_cost
+            if bound > proved and (not going or unreported > 10 * check_cost):
+                budget.spend(check_cost)
+                proved, unreported = bound, 0.0
+                yield search.witness(basis, levels, intercept)
+
+
+def _pass_cost(n: int, D: int, degree: int) -> float:
+    """The work of cutting ``n`` rows into strips and summing their moments."""
+    side = matrix_side(D, degree)
+    return 5e-5 + 5e-9 * side**2 + n * (1e-7 + 2e-8 * D + 6e-10 * degree * side + 1.5e-11 * side**2)
+
+
+def _moments(forms: Forms, points: list[Array], budget: Budget) -> Array | None:
+    """Each strip's moments, or None if the budget runs out first."""
+    moments = np.empty((len(points), forms.fold.shape[0]))
+    for j, strip in enumerate(points):
+        if budget.exhausted:
+            return None
+        moments[j] = forms.moments(strip)
+        budget.spend(_pass_cost(len(strip), forms.D, forms.degree))
+    return moments
+
+
+@np.errstate(all="ignore")
+def _basis(Z: Array, v: Array) -> Array | None:
+    """Coordinates that spread the rows evenly, with ``v`` first, or None if the rank is short."""
+    basis = whitening(Z)
+    for _ in range(2):  # steps of Tyler's iteration, which heavy tails do not disturb
+        rows = unit_rows(Z, basis)
+        spread, axes = np.linalg.eigh(np.nan_to_num(rows.T @ rows))
+        if not spread[0] > 1e-10 * spread[-1]:
+            return None
+        basis = basis @ axes * np.sqrt(spread[-1] / spread)
+    if not is_invertible(basis):
+        return None
+    first = np.linalg.solve(basis, v)
+    first /= np.abs(first).max()
+    if not np.isfinite(first).all():
+        return None
+    basis = basis @ np.column_stack([first / np.linalg.norm(first), null_space([first])])
+    return basis if is_invertible(basis) else None
+
+
+def _levels(row_slopes: Array, errors: int) -> Array:
+    """A roughly geometric grid on each side of 0, with no strip too small to matter."""
+    least_rows = errors // 200
+    levels = []
+    for sign in (-1, 1):
+        sizes = np.sort(sign * row_slopes[sign * row_slopes > LOWEST_LEVEL]).clip(max=HIGHEST_LEVEL)
+        first = 0
+        while first < len(sizes):
+            levels.append(sign * sizes[first] * (1 - 1e-6))
+            first = max(np.searchsorted(sizes, LEVEL_RATIO * sizes[first]), first + least_rows)
+    return np.sort(levels)
+
+
+@dataclass(frozen=True)
+class _Interval:
+    """The angles whose cotangents lie between ``high`` and ``low``."""
+
+    high: float
+    low: float
+    best: Solution | None = None
+    latest: Solution | None = None
+    batches: int = 0
+
+    @property
+    def bound(self) -> float:
+        return -np.inf if self.best is None else self.best.bound
+
+    @property
+    def middle(self) -> float:
+        high, low = np.arcsinh([self.high, self.low])
+        if np.isinf(high - low):
+            return float(np.sinh(low + 1.5 if np.isinf(high) else high - 1.5))
+        return float(np.sinh((high + low) / 2))
+
+
+class _AngleSearch:
+    """Best-first search over angles: only the interval that limits the bound gets work."""
+
+    def __init__(self, solver: StripSolver, heights: Array, errors: int) -> None:
+        self.solver, self.heights = solver, heights
+        self.tolerance = max(TOLERANCE * errors, 0.25)
+        self.intervals = [_Interval(high, low) for high, low in pairwise(FIRST_CUTS)]
+
+    def worst(self) -> _Interval:
+        return min(self.intervals, key=lambda interval: interval.bound)
+
+    def advance(self) -> float:
+        """Improve the worst interval, halving it first if that promises more. Return the work.
+
+        The work is 0 if nothing would help.
+        """
+        interval = self.worst()
+        at = [other is interval for other in self.intervals].index(True)
+        if interval.batches and interval.latest:
+            gap = interval.latest.gap if interval.batches < MAX_BATCHES else 0
+            width = self._width_loss(interval) if len(self.intervals) < MAX_INTERVALS else 0
+            if max(gap, width) < self.tolerance:
+                return 0.0
+            if width > gap:  # a proof for an interval holds for both of its halves
+                other = replace(interval, high=interval.middle, batches=0)
+                interval = replace(interval, low=interval.middle, batches=0)
+                self.intervals.insert(at + 1, other)
+        steps = thresholds(self.heights, np.array([interval.high, interval.low]))
+        latest = self.solver.improve(steps, interval.latest)
+        best = latest if latest.bound > interval.bound else interval.best
+        self.intervals[at] = replace(
+            interval, best=best, latest=latest, batches=interval.batches + 1
+        )
+        return self.solver.cost(steps)
+
+    def _width_loss(self, interval: _Interval) -> float:
+        """Roughly the errors that are lost by treating all the interval's angles alike."""
+        whole = thresholds(self.heights, np.array([interval.high, interval.low]))
+        middle = thresholds(self.heights, np.array([interval.middle]))
+        return float(self.solver.counts @ (ndtr(middle) - ndtr(whole))) / 2
+
+    def witness(self, basis: Array, levels: Array, by_label: bool) -> StripWitness:
+        parts = [interval.best for interval in self.intervals if interval.best]
+        return StripWitness(
+            basis=basis,
+            levels=levels,
+            by_label=int(by_label),
+            cuts=np.array([interval.low for interval in self.intervals[:-1]]),
+            polynomials=np.array([part.polynomials for part in parts]),
+            multipliers=np.array([part.multipliers for part in parts]),
+            grams=np.array([part.gram for part in parts]),
+        )

@@ -1,0 +1,1 @@
+"""The ``tlcore`` command, its tables and its answer."""

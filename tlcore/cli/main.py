@@ -1,0 +1,149 @@
+"""The ``tlcore`` command."""
+
+import argparse
+import json
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import tlcore
+
+BOOK_FILES = ("_config.yml", "_toc.yml", "_static", "chapters")
+TABLE_OPTIONS = ("predictions", "ignore", "decimal", "skip_rows", "encoding")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 1 if a check fails, and 2 for bad input."""
+    args = _parser().parse_args(argv)
+    try:
+        return int(args.run(args))
+    except (ValueError, OSError, LookupError) as error:
+        print(f"tlcore: {error}", file=sys.stderr)
+        return 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    table = argparse.ArgumentParser(add_help=False)
+    table.add_argument("table", help="a CSV file whose first line names the columns")
+    table.add_argument("--label", required=True, help="the column to predict; it has two values")
+    table.add_argument(
+        "--predictions", default="", metavar="COLUMN", help="your own predicted labels"
+    )
+    table.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="leave a column out; may be repeated",
+    )
+    table.add_argument("--decimal", default=".", help="the decimal mark (default: a point)")
+    table.add_argument(
+        "--skip-rows", type=int, default=0, metavar="N", help="lines before the header"
+    )
+    table.add_argument(
+        "--encoding", default="utf-8-sig", help="the file's encoding (default: UTF-8)"
+    )
+
+    parser = argparse.ArgumentParser(prog="tlcore", description=tlcore.__doc__)
+    parser.add_argument("--version", action="version", version=tlcore.__version__)
+    commands = parser.add_subparsers(required=True, metavar="command")
+
+    def command(name: str, run: Any, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, parents=parents, help=run.__doc__, description=run.__doc__)
+        sub.set_defaults(run=run)
+        return sub
+
+    certify = command("certify", _certify, table)
+    certify.add_argument(
+        "--margin",
+        type=float,
+        default=0.02,
+        help="the gain that counts as much better (default: 0.02)",
+    )
+    certify.add_argument(
+        "--confidence", type=float, default=0.99, help="for bounds on new rows (default: 0.99)"
+    )
+    certify.add_argument(
+        "--time-limit", type=float, default=60, metavar="SECONDS", help="default: 60"
+    )
+    certify.add_argument(
+        "--max-work", type=float, help="a repeatable budget in place of the clock; about 1 a second"
+    )
+    certify.add_argument("--seed", type=int, default=0)
+    certify.add_argument("--json", action="store_true", help="print the answer as JSON")
+    certify.add_argument(
+        "--save", type=Path, metavar="FILE", help="write the certificate to a new file"
+    )
+
+    command("verify", _verify, table).add_argument("--certificate", required=True, metavar="FILE")
+    command("copy-book", _copy_book).add_argument("folder", type=Path, help="a new or empty folder")
+
+    reseed = command("reseed", _reseed)
+    reseed.add_argument("seeds", type=int, nargs="+")
+    reseed.add_argument(
+        "--book", type=Path, default=Path(), help="the book's folder (default: here)"
+    )
+    return parser
+
+
+def _read(args: argparse.Namespace) -> Any:
+    from tlcore.cli.tables import read_table
+
+    return read_table(
+        args.table, args.label, **{name: getattr(args, name) for name in TABLE_OPTIONS}
+    )
+
+
+def _certify(args: argparse.Namespace) -> int:
+    """Say whether any linear classifier can do much better on a table."""
+    from tlcore.cli.answer import assess
+
+    if args.save and (args.save.exists() or not args.save.parent.is_dir()):
+        raise ValueError(f"--save needs a new file in an existing folder, not {args.save}.")
+    options = {
+        name: getattr(args, name) for name in ("margin", "confidence", "time_limit", "max_work")
+    }
+    answer = assess(_read(args), random_state=args.seed, **options)
+    print(json.dumps(answer.as_dict(), indent=1) if args.json else answer)
+    if args.save:
+        answer.certificate.save(args.save)
+    return 0
+
+
+def _verify(args: argparse.Namespace) -> int:
+    """Recheck a saved certificate against a table."""
+    certificate, table = tlcore.Certificate.load(args.certificate), _read(args)
+    if not certificate.verify(table.X, table.y):
+        print("Not verified: the certificate does not hold for this table.")
+        return 1
+    family = "linear classifier" + ("" if certificate.fit_intercept else " through the origin")
+    print(
+        f"Verified: every {family} errs on at least {certificate.least_errors} of these "
+        f"{certificate.n_rows} rows, and the certificate's own errs on {certificate.errors}."
+    )
+    return 0
+
+
+def _copy_book(args: argparse.Namespace) -> int:
+    """Write out the book's sources, to run and edit."""
+    if args.folder.exists() and any(args.folder.iterdir()):
+        raise ValueError(f"{args.folder} is not empty.")
+    root = Path(tlcore.__file__).parents[1]  # the checkout, or else where the wheel was unpacked
+    source = root if (root / "_toc.yml").exists() else root / "tlcore_book"
+    args.folder.mkdir(parents=True, exist_ok=True)
+    for name in BOOK_FILES:
+        copy: Any = shutil.copytree if (source / name).is_dir() else shutil.copy
+        copy(source / name, args.folder / name)
+    print(f"Build it with: jupyter-book build {args.folder}  (needs the package's book extra)")
+    return 0
+
+
+def _reseed(args: argparse.Namespace) -> int:
+    """Re-execute the book under other seeds, and report the verdicts that moved."""
+    from tlcore.study.book.reseed import moved_verdicts
+
+    moved = [line for seed in args.seeds for line in moved_verdicts(args.book, seed)]
+    print("\n".join(moved) or "No verdict moved.")
+    return bool(moved)

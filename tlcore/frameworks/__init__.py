@@ -1,0 +1,1 @@
+"""Ways to compose learners and testers."""

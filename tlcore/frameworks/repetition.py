@@ -1,0 +1,96 @@
+"""Boosting a learner's confidence by repetition."""
+
+from math import ceil, log, sqrt
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+
+from tlcore.frameworks.recipe import scores
+from tlcore.learners.base import BinaryClassifier
+from tlcore.numerics.timeouts import fit_within
+from tlcore.numerics.validation import Array, Seed, check_number
+
+
+def repeats_needed(failure: float, learner_failure: float = 0.5) -> int:
+    """The fewest independent runs that all fail with probability at most ``failure / 2``."""
+    check_number("failure", failure, 0, 1, strict=True)
+    check_number("learner_failure", learner_failure, 0, 1, strict=True)
+    return ceil(log(failure / 2) / log(learner_failure) - 1e-9)
+
+
+class RepeatedClassifier(BinaryClassifier):
+    """Run a learner on disjoint parts of the sample, and keep the run that is best on fresh rows.
+
+    This is footnote 3 of the survey. Suppose that on one part the learner misses some error target
+    with probability at most ``learner_failure``. Then the chosen run misses that target by more
+    than ``slack_`` with probability at most ``failure``. Half of ``failure`` covers every run
+    missing, and half covers the choice, by Hoeffding's inequality. The cost is about
+    ``log(1 / failure)`` runs, each on its own share of the rows.
+
+    Parameters
+    ----------
+    learner : classifier
+        Each run's ``random_state`` parameters are drawn afresh, so that runs are independent.
+        A seed that the learner keeps in any other way is shared by all runs.
+    failure, learner_failure : float
+    holdout : float
+        The share of the rows on which the runs are compared.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    models_ : list of classifiers
+        The runs, fitted to labels of -1 and +1. A part with one class gives a constant.
+    model_ : classifier
+        The chosen run.
+    slack_ : float
+        Its population error is within this of the best run's, except with probability
+        ``failure / 2``.
+
+    Examples
+    --------
+    >>> from tlcore import AveragingClassifier, Problem
+    >>> X, y = Problem(d=3).sample(20_000, random_state=0)
+    >>> model = RepeatedClassifier(AveragingClassifier(), failure=0.01).fit(X, y)
+    >>> len(model.models_), round(model.slack_, 2)
+    (8, 0.06)
+    """
+
+    def __init__(
+        self,
+        learner: Any,
+        *,
+        failure: float = 0.01,
+        learner_failure: float = 0.5,
+        holdout: float = 0.2,
+        random_state: Seed = 0,
+    ) -> None:
+        self.learner = learner
+        self.failure = failure
+        self.learner_failure = learner_failure
+        self.holdout = holdout
+        self.random_state = random_state
+
+    def _fit(self, X: Array, signs: Array) -> None:
+        repeats = repeats_needed(self.failure, self.learner_failure)
+        rng = np.random.default_rng(self.random_state)
+        cut = max(round(check_number("holdout", self.holdout, 0, 1, strict=True) * len(X)), 1)
+        held, rest = np.split(rng.permutation(len(X)), [cut])
+        if len(rest) < repeats:
+            raise ValueError(f"{repeats} runs need a row each, but the holdout leaves {len(rest)}.")
+        self.models_ = [self._run(X[p], signs[p], rng) for p in np.array_split(rest, repeats)]
+        fresh, positive = X[held], signs[held] > 0
+        self.model_ = min(self.models_, key=lambda m: np.sum((scores(m, fresh) > 0) != positive))
+        self.slack_ = sqrt(2 * log(4 * repeats / self.failure) / cut)
+
+    def _run(self, X: Array, signs: Array, rng: np.random.Generator) -> Any:
+        learner = clone(self.learner, safe=False) if np.ptp(signs) else DummyClassifier()
+        for name in learner.get_params() if hasattr(learner, "get_params") else []:
+            if name.endswith("random_state"):
+                learner.set_params(**{name: int(rng.integers(2**31))})
+        return fit_within(None, learner, X, signs)
+
+    def _decide(self, X: Array) -> Array:
+        return scores(self.model_, X)

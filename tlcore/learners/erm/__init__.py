@@ -1,1 +1,0 @@
-"""The searches behind ``ExactClassifier``. Each module proves its own step."""

@@ -1,0 +1,1 @@
+"""Validation, random streams, budgets, confidence bounds, geometry and exact arithmetic."""

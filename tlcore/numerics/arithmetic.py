@@ -1,0 +1,155 @@
+"""Statements about floating-point matrices that hold exactly, whatever was rounded."""
+
+from functools import cache
+
+import numpy as np
+from numba import njit
+
+from tlcore.numerics.validation import Array
+
+EPS = 2.0**-52  # twice the unit roundoff, so each bound has a factor of two to spare
+TINY = 2.0**-1000  # covers whatever underflow loses
+PRIME = 2**26 - 5  # the largest prime for which products of residues are exact floats
+
+# Stated outright, because numba would otherwise inherit fastmath from a caller.
+strict = njit(cache=True, nogil=True, fastmath=False, no_cfunc_wrapper=True)
+
+
+@strict
+def _halves(x: float) -> tuple[float, float]:
+    scaled = (2.0**27 + 1) * x
+    high = scaled - (scaled - x)
+    return high, x - high
+
+
+@strict
+def _compensated_product(Z: Array, T: Array, out: Array, lost: Array) -> None:
+    for i in range(Z.shape[0]):
+        for j in range(Z.shape[1]):
+            z = Z[i, j]
+            z1, z2 = _halves(z)
+            for k in range(T.shape[1]):
+                t1, t2 = _halves(T[j, k])
+                before, term = out[i, k], z * T[j, k]
+                total = before + term
+                part = total - before
+                out[i, k] = total
+                lost[i, k] += ((before - (total - part)) + (term - part)) + (
+                    z2 * t2 - (((term - z1 * t1) - z2 * t1) - z1 * t2)
+                )
+
+
+def accurate_product(Z: Array, T: Array) -> tuple[Array, Array]:
+    """``Z @ T`` as if in twice the working precision, and a bound on each entry's error.
+
+    This is Dot2 of Ogita, Rump and Oishi, "Accurate sum and dot product" (2005). Overflow gives
+    NaN or infinity, never a wrong finite number.
+    """
+    Z, T = np.ascontiguousarray(Z, np.float64), np.array(T, np.float64, order="C")
+    product, lost = np.zeros((2, len(Z), T.shape[1]))
+    _compensated_product(Z, T, product, lost)
+    product += lost
+    return product, EPS * np.abs(product) + (len(T) * EPS) ** 2 * (np.abs(Z) @ np.abs(T)) + TINY
+
+
+@strict
+def remainder(x: float, prime: int) -> float:
+    """For an integer below 2^52: a congruent one below ``prime`` in size, and 0 for a multiple."""
+    return x - prime * np.rint(x * (1 / prime))
+
+
+@strict
+def residues(A: Array, rows: Array, prime: int) -> Array:
+    """``A[rows]``, times a power of two that makes it integer, modulo ``prime``."""
+    out = np.zeros((len(rows), A.shape[1]))
+    bits = A.view(np.int64)
+    lowest, highest = 2047, 0
+    for row in rows:
+        for j in range(A.shape[1]):
+            if A[row, j] != 0:
+                exponent = (bits[row, j] >> 52) & 2047
+                lowest, highest = min(lowest, exponent), max(highest, exponent)
+    powers = np.ones(max(highest - lowest, 0) + 1)
+    for i in range(1, len(powers)):
+        powers[i] = remainder(2 * powers[i - 1], prime)
+    for i in range(len(rows)):
+        for j in range(A.shape[1]):
+            if A[rows[i], j] != 0:
+                exponent, mantissa = (bits[rows[i], j] >> 52) & 2047, bits[rows[i], j] & (2**52 - 1)
+                mantissa += 2**52 if exponent else mantissa  # subnormals share exponent 1
+                size = remainder((mantissa % prime) * powers[exponent - lowest], prime)
+                out[i, j] = size if A[rows[i], j] > 0 else -size
+    return out
+
+
+@strict
+def echelon(A: Array, rows: Array, prime: int) -> tuple[Array, Array]:
+    """The reduced echelon form of ``A[rows]`` modulo ``prime``, and the columns of its pivots."""
+    R = residues(A, rows, prime)
+    n, width = R.shape
+    pivots, pivot_row = np.empty(width, np.int64), np.empty(width)
+    rank = 0
+    for column in range(width):
+        source = rank
+        while source < n and R[source, column] == 0:
+            source += 1
+        if source == n:
+            continue
+        inverse, square, exponent = 1.0, R[source, column], prime - 2
+        while exponent:
+            if exponent & 1:
+                inverse = remainder(inverse * square, prime)
+            square, exponent = remainder(square * square, prime), exponent >> 1
+        for j in range(width):
+            pivot_row[j] = remainder(R[source, j] * inverse, prime)
+            R[source, j] = R[rank, j]
+        for i in range(n):
+            factor = R[i, column]
+            if factor != 0:
+                for j in range(width):
+                    R[i, j] = remainder(R[i, j] - factor * pivot_row[j], prime)
+        for j in range(width):
+            R[rank, j] = pivot_row[j]
+        pivots[rank] = column
+        rank += 1
+    return R[:rank], pivots[:rank]
+
+
+@cache
+def _primes() -> list[int]:
+    """A few thousand primes above 2^25."""
+    candidates = np.arange(PRIME, PRIME - 2**16, -2)
+    for divisor in range(3, 2**13, 2):
+        candidates = candidates[candidates % divisor != 0]
+    return candidates.tolist()
+
+
+def _column_bits(A: Array) -> Array:
+    """Each column, scaled by its own power of two, holds integers below 2 to this power."""
+    fraction, exponent = np.frexp(A)
+    mantissa = np.ldexp(fraction, 53).astype(np.int64)
+    last_bit = exponent - 54 + np.frexp(mantissa & -mantissa)[1]
+    unit = last_bit.min(axis=0, where=A != 0, initial=1024)
+    return (exponent - unit).max(axis=0, where=A != 0, initial=0)
+
+
+def rows_are_dependent(A: Array) -> bool:
+    """Whether the rows of a finite matrix are proved to be dependent, as exact rational vectors.
+
+    The first prime only suggests which columns are tied to one another. If those have rank at
+    most r modulo primes whose product exceeds Hadamard's bound on their minors of order r + 1,
+    then these minors are zero. Every other column adds at most 1 to the rank.
+    """
+    A, rows = np.array(A, np.float64, order="C"), np.arange(len(A))
+    reduced, pivots = echelon(A, rows, PRIME)
+    tied = np.ones(A.shape[1], dtype=bool)
+    tied[pivots] = np.count_nonzero(reduced, axis=1) > 1
+    rank = len(A) - 1 - np.count_nonzero(~tied)
+    if rank < 0:
+        return False
+    A = np.ascontiguousarray(A[:, tied])
+    minor_bits = (np.sort(_column_bits(A))[-rank - 1 :] + np.log2(rank + 1) / 2).sum()
+    needed = int(minor_bits / 25) + 1
+    return needed <= len(_primes()) and all(
+        len(echelon(A, rows, prime)[1]) <= rank for prime in _primes()[:needed]
+    )

@@ -1,0 +1,86 @@
+"""Halfspaces as vectors: ``v`` errs on the signed row ``z = y (x, 1)`` when ``v @ z <= 0``."""
+
+import numpy as np
+from scipy.optimize import nnls
+
+from tlcore.numerics.validation import Array, row_chunks
+
+EPS = float(np.finfo(np.float64).eps)
+TINY = float(np.finfo(np.float64).tiny)
+
+
+def signed_rows(X: Array, signs: Array, intercept: bool) -> Array:
+    """The rows ``y (x, 1)``, or ``y x`` without an intercept. No rounding occurs."""
+    Z = np.column_stack([X, np.ones(len(X))]) if intercept else X.copy()
+    Z *= signs[:, None]
+    return Z
+
+
+def split_vector(v: Array, intercept: bool) -> tuple[Array, float]:
+    """The normal and the intercept that ``v`` stands for."""
+    return (v[:-1], float(v[-1])) if intercept else (v, 0.0)
+
+
+def count_errors(Z: Array, v: Array) -> int:
+    """The errors of ``v``. A score that rounding could have given its sign is a tie, so an error.
+
+    The count is therefore never below the count in exact arithmetic.
+    """
+    right = 0
+    with np.errstate(over="ignore", invalid="ignore"):
+        for rows in row_chunks(*Z.shape):
+            rounding = len(v) * (EPS * (np.abs(Z[rows]) @ np.abs(v)) + EPS * TINY)
+            right += int(np.count_nonzero(Z[rows] @ v > rounding))
+    return len(Z) - right
+
+
+def unit(vector: Array) -> Array:
+    """The vector scaled to length 1. The zero vector gives the first axis."""
+    if not vector.any():
+        return np.eye(1, len(vector))[0]
+    vector = vector / np.abs(vector).max()
+    return vector / np.linalg.norm(vector)
+
+
+def unit_rows(Z: Array, transform: Array) -> Array:
+    """The rows of ``Z @ transform``, each scaled to length 1 unless it is zero."""
+    W = Z @ transform
+    W /= np.maximum(np.sqrt(np.einsum("ij,ij->i", W, W)), 1e-150)[:, None]
+    return W
+
+
+def whitening(Z: Array) -> Array:
+    """A square matrix ``T`` that spreads the directions of the rows of ``Z @ T`` evenly.
+
+    Rows count by direction alone, so outliers do no harm. No direction is dropped, but one that
+    holds only rounding noise is not magnified.
+    """
+    n, D = Z.shape
+    sizes = np.sort(np.abs(Z[:: n // 512 + 1]), axis=0)
+    typical = sizes[-1 - np.count_nonzero(sizes, axis=0) // 2, np.arange(D)]  # nonzero median
+    largest = np.maximum(Z.max(axis=0), -Z.min(axis=0))
+    scale = np.maximum(np.where(typical == 0, largest, typical), 1e-100 * largest)
+    scaling = np.diag(1 / np.where(largest > 0, np.clip(scale, 1e-280, 1e280), 1))
+    # Singular values from QR factors resolve offsets that a covariance matrix would square away.
+    factors = [np.linalg.qr(unit_rows(Z[rows], scaling), mode="r") for rows in row_chunks(n, D)]
+    _, spread, axes = np.linalg.svd(np.linalg.qr(np.vstack(factors), mode="r"))
+    spread = np.pad(spread / max(spread[0], TINY), (0, D - len(spread)))
+    return scaling @ axes.T / np.where(spread > 16 * EPS, spread, 1)
+
+
+def nearest_mixture(W: Array) -> Array:
+    """Nonnegative weights, up to scale, of the point nearest to 0 in the hull of the rows.
+
+    All zero if the solver fails. Callers check what they conclude from the result.
+    """
+    system = np.vstack([W.T, np.ones(len(W))])
+    try:
+        return nnls(system, np.eye(len(system))[-1])[0]
+    except RuntimeError:
+        return np.zeros(len(W))
+
+
+def widest_separator(W: Array) -> Array:
+    """The vector of largest margin on the rows of ``W``, if some vector gets them all right."""
+    support = W[nearest_mixture(W) > 0]
+    return np.linalg.lstsq(support, np.ones(len(support)))[0]

@@ -1,0 +1,1 @@
+"""Reference distributions, and the filter against them."""

@@ -1,0 +1,1 @@
+"""Exact and local search for a halfspace. Each module proves its own step."""

@@ -1,0 +1,1 @@
+"""The worst distribution that a tester accepts, as a convex program."""
