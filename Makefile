@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: book test setup lint test-site lock clean
+.PHONY: book test setup lint controls test-site lock clean
 
 book: $(READY)  ## execute stale chapters and build _build/html
 	$(BIN)/jupyter-book build . --warningiserror --keep-going
@@ -17,6 +17,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+controls: $(READY)  ## break each claim's subject, and see that its verdict flips
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/controls --controls -n auto
 
 test-site: book  ## open every built page in Chromium, which must be on PATH
 	$(BIN)/pytest tests/site --site _build/html

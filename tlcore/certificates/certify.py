@@ -18,6 +18,7 @@ from tlcore.certificates.certificate import Certificate, Witness
 from tlcore.certificates.provers import angles, exact, packing
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.geometry import count_errors, signed_rows, split_vector
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import (
     Array,
     Seed,
@@ -117,7 +118,7 @@ def certify(
     needed = n if target is None else _least_count(check_number("target", target, 0, 1), n)
     given_errors = _given_errors(X, classes, signs, classifier, predictions)
     Z = signed_rows(points, signs, intercept)
-    rng, threads = np.random.default_rng(random_state), effective_n_jobs(n_jobs)
+    rng, threads = own_stream(random_state, "certify"), effective_n_jobs(n_jobs)
 
     # The number of BLAS threads changes rounding, so a repeatable run has just one.
     with budget.show(progress), threadpool_limits(None if max_work is None and threads > 1 else 1):

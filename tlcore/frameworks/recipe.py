@@ -20,6 +20,7 @@ from tlcore.learners.exact import ExactClassifier
 from tlcore.learners.local_search import LocalSearchClassifier
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.confidence import rate_lower_bound, rate_upper_bound, vc_upper_bound
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.timeouts import fit_within
 from tlcore.numerics.validation import Array, Seed, check_choice, check_number
 from tlcore.testers.outcome import Outcome
@@ -141,7 +142,7 @@ class TesterLearner(BinaryClassifier):
         if self.tester is None:
             check_columns("auto", X.shape[1] + self.fit_intercept)
         n = len(X)
-        held = np.random.default_rng(self.random_state).permutation(n) < self.holdout * (n - 1)
+        held = own_stream(self.random_state, "recipe").permutation(n) < self.holdout * (n - 1)
         fast, error_bound = self._run_learner(X, signs, held)
         budget, least, self.accepted_ = Budget(self.time_limit, self.max_work), 0, False
         needed = bisect_left(range(n + 1), True, key=lambda k: self._meets(error_bound, k, n))

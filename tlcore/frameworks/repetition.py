@@ -9,6 +9,7 @@ from sklearn.dummy import DummyClassifier
 
 from tlcore.frameworks.recipe import scores
 from tlcore.learners.base import BinaryClassifier
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.timeouts import fit_within
 from tlcore.numerics.validation import Array, Seed, check_number
 
@@ -75,7 +76,7 @@ class RepeatedClassifier(BinaryClassifier):
 
     def _fit(self, X: Array, signs: Array) -> None:
         repeats = repeats_needed(self.failure, self.learner_failure)
-        rng = np.random.default_rng(self.random_state)
+        rng = own_stream(self.random_state, "repetition")
         cut = max(round(check_number("holdout", self.holdout, 0, 1, strict=True) * len(X)), 1)
         held, rest = np.split(rng.permutation(len(X)), [cut])
         if len(rest) < repeats:

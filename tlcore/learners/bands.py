@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from tlcore.learners.base import HalfspaceClassifier
 from tlcore.numerics.geometry import unit, whitening
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, Seed, check_integer, check_number, row_chunks
 
 REACH = 4  # a band extends this many widths to each side of the boundary
@@ -37,7 +38,7 @@ class BandClassifier(HalfspaceClassifier):
     def _fit_halfspace(self, X: Array, signs: Array) -> tuple[Array, float]:
         check_number("min_width", self.min_width, 1e-9, 0.5)
         check_integer("steps", self.steps)
-        candidates = list(self._rounds(X, signs, np.random.default_rng(self.random_state)))
+        candidates = list(self._rounds(X, signs, own_stream(self.random_state, "bands")))
         if self._has_intercept:
             candidates.insert(0, (np.zeros(X.shape[1]), 1.0))
         return fewest_errors(X, signs, candidates)

@@ -1,13 +1,12 @@
 """The halfspace with the fewest training errors, and a proof that it is the best."""
 
-import numpy as np
-
 from tlcore.learners.base import HalfspaceClassifier
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.geometry import (
     signed_rows,
     split_vector,
 )
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, Seed
 from tlcore.search.exact import ExactSearch
 from tlcore.search.local import search_halfspace
@@ -75,7 +74,7 @@ class ExactClassifier(HalfspaceClassifier):
 
     def _fit_halfspace(self, X: Array, signs: Array) -> tuple[Array, float]:
         budget = Budget(self.time_limit, self.max_work)
-        rng = np.random.default_rng(self.random_state)
+        rng = own_stream(self.random_state, "exact")
         Z = signed_rows(X, signs, self.fit_intercept)
         # In few dimensions the exact search finds good halfspaces sooner than a local one.
         glance = Budget(

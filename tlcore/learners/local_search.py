@@ -1,7 +1,5 @@
 """A fast search for a halfspace with few training errors, on any data."""
 
-import numpy as np
-
 from tlcore.learners.base import HalfspaceClassifier
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.geometry import (
@@ -9,6 +7,7 @@ from tlcore.numerics.geometry import (
     signed_rows,
     split_vector,
 )
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, Seed
 from tlcore.search.local import search_halfspace
 
@@ -55,6 +54,6 @@ class LocalSearchClassifier(HalfspaceClassifier):
     def _fit_halfspace(self, X: Array, signs: Array) -> tuple[Array, float]:
         budget = Budget(max_work=self.max_work)
         Z = signed_rows(X, signs, self.fit_intercept)
-        v = search_halfspace(Z, np.random.default_rng(self.random_state), budget)
+        v = search_halfspace(Z, own_stream(self.random_state, "local search"), budget)
         self.errors_ = count_errors(Z, v)
         return split_vector(v, self.fit_intercept)

@@ -8,6 +8,7 @@ from tlcore.learners.bands import fewest_errors
 from tlcore.learners.base import HalfspaceClassifier, best_threshold
 from tlcore.learners.soft_localization import ROWS_PER_COLUMN, Window, localize
 from tlcore.numerics.geometry import unit
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, Seed, check_number
 
 CENTRES = np.arange(0, 6, 0.5)  # further out, under one Gaussian row in a billion is left
@@ -58,7 +59,7 @@ class RecentringClassifier(HalfspaceClassifier):
 
     def _fit_halfspace(self, X: Array, signs: Array) -> tuple[Array, float]:
         min_width = check_number("min_width", self.min_width, 1e-9, 0.5)
-        rng, (n, d) = np.random.default_rng(self.random_state), X.shape
+        rng, (n, d) = own_stream(self.random_state, "recentring"), X.shape
         rare = signs == (1 if signs.sum() <= 0 else -1)
         self.ray_ = unit((rare / n) @ X)
         self.windows_: tuple[Window, ...] = ()

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from tlcore.learners.bands import fewest_errors
 from tlcore.learners.base import HalfspaceClassifier
 from tlcore.numerics.geometry import unit
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, Seed, check_number
 
 ROWS_PER_COLUMN = 20  # with fewer survivors, their average is too noisy to halve the angle
@@ -103,6 +104,6 @@ class SoftLocalizationClassifier(HalfspaceClassifier):
 
     def _fit_halfspace(self, X: Array, signs: Array) -> tuple[Array, float]:
         min_width = check_number("min_width", self.min_width, 1e-9, 0.5)
-        rng = np.random.default_rng(self.random_state)
+        rng = own_stream(self.random_state, "soft localization")
         normals, self.windows_ = localize(X, signs, min_width, rng)
         return fewest_errors(X, signs, [(normal, 0.0) for normal in normals])

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import (
     Array,
     Seed,
@@ -104,10 +105,7 @@ class SpectralFilter(BaseEstimator):
             if self.inflation_ <= bound * (1 - 1e-6) or not len(kept):
                 break
             if honest is None:
-                # A second stream, lest the same seed reproduce the very rows being filtered.
-                rng = np.random.default_rng(
-                    np.random.default_rng(self.random_state).integers(2**63)
-                )
+                rng = own_stream(self.random_state, "filter")
                 honest = reference.sample(REFERENCE_ROWS, basis.d, rng)
                 honest = honest[self._under_cap(honest)]
             worst = Polynomial(basis, coef, reference.standardise)

@@ -8,6 +8,7 @@ from scipy.stats import hypergeom
 from sklearn.utils.validation import check_is_fitted
 
 from tlcore.learners.base import BinaryClassifier
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, check_number, check_points
 from tlcore.testers.outcome import Outcome
 
@@ -125,7 +126,7 @@ class ShiftLearner(BinaryClassifier):
 
 def hold_out(signs: Array, most: float = np.inf) -> Array:
     """Mark a third of the rows, up to ``most``, or none if the rest would have only one label."""
-    held = np.random.default_rng(0).permutation(len(signs)) < min(len(signs) // 3, most)
+    held = own_stream(0, "shift holdout").permutation(len(signs)) < min(len(signs) // 3, most)
     return held & (np.ptp(signs[~held]) > 0)
 
 

@@ -14,6 +14,7 @@ from tlcore.numerics.geometry import (
     whitening,
     widest_separator,
 )
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array
 from tlcore.search.arrangement import cancels, integer_matrix, integer_rows, rounded_rows
 from tlcore.search.local import search_halfspace
@@ -40,7 +41,7 @@ def in_cone(generators: Array, queries: Array) -> Array:
     targets = queries.copy()
     inside = np.zeros(len(queries), dtype=bool)
     pending = np.flatnonzero(np.linalg.norm(queries, axis=1) > 0.5)  # neither zero nor overflowed
-    used, nudges, rng = [0], np.zeros(len(queries), dtype=int), np.random.default_rng(0)
+    used, nudges, rng = [0], np.zeros(len(queries), dtype=int), own_stream(0, "hulls")
     while len(pending):
         ahead, pool = pending[:LOOKAHEAD], generators[used]
         weights = nnls(pool.T, targets[ahead[0]], maxiter=100 * sum(pool.shape))[0]
@@ -151,7 +152,7 @@ class SeparableShiftLearner(HullShiftLearner):
         transform = whitening(Z)
         self._vector = transform @ widest_separator(unit_rows(Z, transform))
         if count_errors(Z, self._vector):  # there will be no bound, but still predict well
-            self._vector = search_halfspace(Z, np.random.default_rng(0), Budget(max_work=5))
+            self._vector = search_halfspace(Z, own_stream(0, "hulls"), Budget(max_work=5))
         return count_errors(Z, self._vector) == 0
 
     def _decide(self, X: Array) -> Array:

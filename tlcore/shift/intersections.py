@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from tlcore.learners.sigmoid import SigmoidClassifier
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, Seed, check_integer
 from tlcore.shift.hulls import HullShiftLearner, in_cone
 
@@ -55,7 +56,9 @@ class IntersectionShiftLearner(HullShiftLearner):
         self.concepts_ = "intersections of open halfspaces through the origin"
         faces = check_integer("faces", self.faces, 1, MAX_FACES)
         inside = signs > 0
-        self.normals_ = _search_net(X, inside, faces, np.random.default_rng(self.random_state))
+        self.normals_ = _search_net(
+            X, inside, faces, own_stream(self.random_state, "intersections")
+        )
         for face in list(range(faces)) * ROUNDS:
             rows = self._only_face(X, face)
             if len(np.unique(signs[rows])) == 2:

@@ -7,6 +7,8 @@ from .estimates import slope as slope
 from .output import literal as literal
 from .output import say as say
 from .output import show as show
+from .output import slider as slider
+from .output import source as source
 from .output import table as table
 from .plots import BOUND as BOUND
 from .plots import COLOURS as COLOURS

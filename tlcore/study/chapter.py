@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tlcore.study.claims import Claim
+from tlcore.numerics.validation import check_choice
+from tlcore.study.claims import SCOPES, Claim
 from tlcore.study.output import emit
 from tlcore.study.parameters import check_parameters
 from tlcore.study.trials import Trial, make_warnings_errors, run_trials, stream
@@ -47,8 +48,28 @@ class Study:
         options = {name: self.parameters[name] for name in ("seed", *MACHINE_PARAMETERS)}
         return run_trials(trial, grid, repeat=repeat or self.parameters["trials"], **options)
 
-    def claim(self, id: str, *, source: str, statement: str, criterion: str) -> Claim:
-        """State a claim and how it will be judged, ahead of the experiment."""
+    def columns(self, meanings: dict[str, str]) -> None:
+        """Say what columns of the raw trials mean. The key is published beside each download."""
+        emit("", "columns", meanings=meanings)
+
+    def claim(
+        self,
+        id: str,
+        *,
+        source: str,
+        statement: str,
+        criterion: str,
+        scope: str | None = None,
+        scope_note: str | None = None,
+        control: str | None = None,
+    ) -> Claim:
+        """State a claim and how it will be judged, ahead of the experiment.
+
+        ``scope`` says how the experiment relates to its source, and ``scope_note`` says how it
+        differs. ``control`` names the break under which the claim must not come out supported.
+        A claim that is only cited has none of the three.
+        """
+        check_choice("scope", scope, [*SCOPES, None])
         parameters = {k: v for k, v in self.parameters.items() if k not in MACHINE_PARAMETERS}
         emit(
             f"> **Claim `{id}`** ({source}). {statement}\n>\n> **Criterion.** {criterion}",
@@ -58,4 +79,6 @@ class Study:
             statement=statement,
             criterion=criterion,
         )
-        return Claim(id, self.chapter, source, statement, criterion, parameters)
+        return Claim(
+            id, self.chapter, source, statement, criterion, parameters, scope, scope_note, control
+        )

@@ -10,6 +10,7 @@ from tlcore import __version__
 from tlcore.study.output import emit
 
 FORMAT = 1  # of an entry in claims.json
+SCOPES = ("as stated", "narrowed", "empty", "corrected", "ours")
 
 
 @dataclass(frozen=True)
@@ -22,17 +23,28 @@ class Claim:
     statement: str
     criterion: str
     parameters: dict[str, Any]
+    scope: str | None = None
+    scope_note: str | None = None
+    control: str | None = None
 
     def decide(
         self, *, supported: Any, contradicted: Any, evidence: str, trials: pd.DataFrame
     ) -> None:
-        """Record the verdict, which is ``inconclusive`` if neither condition holds."""
-        if not all(isinstance(flag, bool | np.bool_) for flag in (supported, contradicted)):
+        """Record the verdict, which is ``inconclusive`` if neither condition holds.
+
+        ``supported`` maps each condition of the criterion, in words, to whether it held. A verdict
+        other than ``supported`` names those that did not.
+        """
+        held = supported if isinstance(supported, dict) else {"the criterion": supported}
+        if not all(isinstance(flag, bool | np.bool_) for flag in (*held.values(), contradicted)):
             raise TypeError(f"The conditions for {self.id} must each be True or False.")
-        if supported and contradicted:
+        if failed := [condition for condition, flag in held.items() if not flag]:
+            evidence += f" Not met: {'; '.join(failed)}."
+            self._record("contradicted" if contradicted else "inconclusive", evidence, trials)
+        elif contradicted:
             raise ValueError(f"The criterion for {self.id} both supports and contradicts it.")
-        verdict = "supported" if supported else "contradicted" if contradicted else "inconclusive"
-        self._record(verdict, evidence, trials)
+        else:
+            self._record("supported", evidence, trials)
 
     def cite(self, evidence: str, trials: pd.DataFrame | None = None) -> None:
         """Record a claim that no experiment can decide, with what the literature says."""

@@ -4,7 +4,9 @@ Each is an ordinary notebook output, which reads well in Jupyter. The book finds
 ``tlcore`` key in its metadata, and typesets it.
 """
 
+import inspect
 import string
+import textwrap
 from base64 import b64encode
 from io import BytesIO
 from typing import Any
@@ -61,3 +63,14 @@ def show(figure: Figure, name: str, *, caption: str, alt: str) -> None:
         metadata={"tlcore": record, "image/png": {"width": width, "alt": alt}},
     )
     emit(caption, "caption")
+
+
+def source(function: Any) -> None:
+    """Display a function of the library as it is written, so that a page cannot drift from it."""
+    code = textwrap.dedent(inspect.getsource(function))
+    emit(f"```python\n{code}```", "source", name=f"{function.__module__}.{function.__qualname__}")
+
+
+def slider(frames: dict[str, Figure], name: str, *, knob: str, caption: str, alt: str) -> None:
+    """Display one figure at a time. ``frames`` maps each value of the ``knob`` to its figure."""
+    show(next(iter(frames.values())), name, caption=caption, alt=alt)

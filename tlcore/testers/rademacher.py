@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.timeouts import fit_within
 from tlcore.numerics.validation import Seed, check_number, check_points
 from tlcore.testers.outcome import Outcome
@@ -67,8 +68,7 @@ class RademacherTester(BaseEstimator):
         threshold = epsilon - sqrt(spread / len(points))
         if threshold <= 0:
             return Outcome.too_few_rows(len(points), ceil(spread / epsilon**2))
-        # A second stream, lest the same seed tie the signs to the rows.
-        rng = np.random.default_rng(np.random.default_rng(self.random_state).integers(2**63))
+        rng = own_stream(self.random_state, "rademacher")
         signs = rng.choice([-1.0, 1.0], len(points))
         fitted = fit_within(None, self.erm, points, signs)
         correlation = np.mean(signs * np.where(np.ravel(fitted.predict(points)) > 0, 1, -1))

@@ -10,6 +10,7 @@ from scipy import stats
 from sklearn.utils.validation import check_is_fitted
 
 from tlcore.learners.soft_localization import SoftLocalizationClassifier, Window
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, Seed, check_integer, check_number
 from tlcore.polynomials.basis import Basis
 from tlcore.references.distributions import Reference
@@ -51,7 +52,7 @@ class WindowTester(Tester):
         if overall.verdict == "inconclusive":
             return overall
         X, signs = sample.X.astype(np.float64, copy=False), sample.signs
-        model, rng = self._fitted(X, signs, sample.model), np.random.default_rng(self.random_state)
+        model, rng = self._fitted(X, signs, sample.model), own_stream(self.random_state, "windows")
         tests = [
             ("over all rows", overall),
             *self._window_tests(X, model.windows_, 2 * quarter, rng),
