@@ -80,6 +80,12 @@ def _parser() -> argparse.ArgumentParser:
     command("verify", _verify, table).add_argument("--certificate", required=True, metavar="FILE")
     command("copy-book", _copy_book).add_argument("folder", type=Path, help="a new or empty folder")
 
+    render = command("render", _render)
+    render.add_argument("notebook", type=Path, help="a chapter that papermill has executed")
+    render.add_argument(
+        "-o", "--output", type=Path, metavar="FILE.html", help="default: beside the notebook"
+    )
+
     reseed = command("reseed", _reseed)
     reseed.add_argument("seeds", type=int, nargs="+")
     reseed.add_argument(
@@ -137,6 +143,14 @@ def _copy_book(args: argparse.Namespace) -> int:
         copy: Any = shutil.copytree if (source / name).is_dir() else shutil.copy
         copy(source / name, args.folder / name)
     print(f"Build it with: jupyter-book build {args.folder}  (needs the package's book extra)")
+    return 0
+
+
+def _render(args: argparse.Namespace) -> int:
+    """Turn an executed chapter into a page that a browser can show."""
+    from tlcore.study.book.render import render
+
+    print(render(args.notebook, args.output))
     return 0
 
 
