@@ -4,9 +4,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtri
 
-from tlcore.numerics.validation import Array, check_number
+from tlcore.numerics.validation import Array, Seed, check_integer, check_number
 from tlcore.polynomials.sandwich import Sandwich
 from tlcore.problems.marginals import Marginal, gaussian
+from tlcore.problems.noise import sign
+
+GOLDEN = (5**0.5 - 1) / 2  # its multiples fill the unit interval as evenly as any number's
 
 
 def moment_matched(degree: int, threshold: float = 0.0, blur: float = 0.0) -> Marginal:
@@ -40,3 +43,37 @@ def truncated(mass: float, axis: int = 0) -> Marginal:
         return X
 
     return draw
+
+
+def hidden_tilt(
+    n: int,
+    random_state: Seed = None,
+    *,
+    spike: float = 3.0,
+    thinness: float = 1e-3,
+    rotation: float = np.pi / 4,
+    balanced: bool = False,
+) -> tuple[Array, Array]:
+    """Two columns that are Gaussian up to degree 3 in every strip of ``t``, and their labels.
+
+    ``t`` is normal. ``s`` is ``±spike`` on a share ``1 / spike^2`` of the rows, which carry all its
+    variance and are labelled ``sign(t)``. On the rest it is ``±thinness``, and the label is
+    ``sign(t + 3 s / thinness)``. So ``sign(t)`` errs on almost half of those, with next to no
+    gradient to show it, while the tilted halfspace errs only on half of the spikes.
+
+    The plane is turned by ``rotation`` radians, so that rescaling columns does not undo the trick.
+    With ``balanced``, the values of ``s`` are dealt evenly along ``t`` and not drawn independently.
+    """
+    share = check_number("spike", spike, 1, 1e6) ** -2
+    check_number("thinness", thinness, 0, 1, strict=True)
+    rng = np.random.default_rng(random_state)
+    t = rng.standard_normal(check_integer("n", n))
+    dealt = (t.argsort().argsort() * GOLDEN + rng.random()) % 1 if balanced else rng.random(n)
+    spiked = np.abs(dealt - 0.5) < share / 2
+    s = sign(dealt - 0.5) * np.where(spiked, spike, thinness)
+    return rotated(np.column_stack([t, s]), rotation), sign(t + 3 * ~spiked * s / thinness)
+
+
+def rotated(X: Array, angle: float) -> Array:
+    """Two columns, turned about the origin by ``angle`` radians."""
+    return X @ np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
