@@ -3,26 +3,22 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
 
+from tlcore.numerics.compilation import compiled
+from tlcore.numerics.rounding import EPS, TINY
 from tlcore.numerics.validation import Array
 
-EPS = 2.0**-52  # twice the unit roundoff, so each bound has a factor of two to spare
-TINY = 2.0**-1000  # covers whatever underflow loses
 PRIME = 2**26 - 5  # the largest prime for which products of residues are exact floats
 
-# Stated outright, because numba would otherwise inherit fastmath from a caller.
-strict = njit(cache=True, nogil=True, fastmath=False, no_cfunc_wrapper=True)
 
-
-@strict
+@compiled
 def _halves(x: float) -> tuple[float, float]:
     scaled = (2.0**27 + 1) * x
     high = scaled - (scaled - x)
     return high, x - high
 
 
-@strict
+@compiled
 def _compensated_product(Z: Array, T: Array, out: Array, lost: Array) -> None:
     for i in range(Z.shape[0]):
         for j in range(Z.shape[1]):
@@ -52,13 +48,13 @@ def accurate_product(Z: Array, T: Array) -> tuple[Array, Array]:
     return product, EPS * np.abs(product) + (len(T) * EPS) ** 2 * (np.abs(Z) @ np.abs(T)) + TINY
 
 
-@strict
+@compiled
 def remainder(x: float, prime: int) -> float:
     """For an integer below 2^52: a congruent one below ``prime`` in size, and 0 for a multiple."""
     return x - prime * np.rint(x * (1 / prime))
 
 
-@strict
+@compiled
 def residues(A: Array, rows: Array, prime: int) -> Array:
     """``A[rows]``, times a power of two that makes it integer, modulo ``prime``."""
     out = np.zeros((len(rows), A.shape[1]))
@@ -82,7 +78,7 @@ def residues(A: Array, rows: Array, prime: int) -> Array:
     return out
 
 
-@strict
+@compiled
 def echelon(A: Array, rows: Array, prime: int) -> tuple[Array, Array]:
     """The reduced echelon form of ``A[rows]`` modulo ``prime``, and the columns of its pivots."""
     R = residues(A, rows, prime)

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.optimize import nnls
 
+from tlcore.numerics.rounding import EPS, TINY
 from tlcore.numerics.validation import Array, row_chunks
 
-EPS = float(np.finfo(np.float64).eps)
-TINY = float(np.finfo(np.float64).tiny)
+SMALLEST = 2.0**-1074  # the most that one product loses to underflow
 
 
 def signed_rows(X: Array, signs: Array, intercept: bool) -> Array:
@@ -29,7 +29,7 @@ def count_errors(Z: Array, v: Array) -> int:
     right = 0
     with np.errstate(over="ignore", invalid="ignore"):
         for rows in row_chunks(*Z.shape):
-            rounding = len(v) * (EPS * (np.abs(Z[rows]) @ np.abs(v)) + EPS * TINY)
+            rounding = len(v) * (EPS * (np.abs(Z[rows]) @ np.abs(v)) + SMALLEST)
             right += int(np.count_nonzero(Z[rows] @ v > rounding))
     return len(Z) - right
 

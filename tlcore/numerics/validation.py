@@ -125,6 +125,13 @@ def check_integer(name: str, value: Any, low: int = 1, high: float = np.inf) -> 
     return int(value)
 
 
+def check_jobs(n_jobs: Any) -> int:
+    """Return a number of workers in joblib's convention, where -1 means one on each core."""
+    if check_integer("n_jobs", n_jobs, -1024) == 0:
+        raise ValueError("n_jobs must not be 0. Use 1 for one core, or -1 for all.")
+    return int(n_jobs)
+
+
 def check_number(
     name: str, value: Any, low: float = -np.inf, high: float = np.inf, *, strict: bool = False
 ) -> float:

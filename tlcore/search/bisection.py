@@ -6,8 +6,8 @@ The argument for its soundness is in :mod:`tlcore.search.cones`.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from tlcore.numerics.compilation import compiled
 from tlcore.numerics.validation import Array
 from tlcore.search.rows import TOLERANCE
 
@@ -57,7 +57,7 @@ def exact_vertices(root: Array, stack: Stack, top: int) -> Array:
     return vertices
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _longest_edge(
     W: Array, weights: Array, entries: Array, vertices: Array, scratch: Array
 ) -> tuple[int, int]:
@@ -87,7 +87,7 @@ def _longest_edge(
     return i, j
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def bisect(
     W: Array, weights: Array, entries: Array, stack: Stack, top: int, limit: int
 ) -> tuple[int, int, int, int]:

@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 from scipy.linalg import null_space
 
 from tlcore.numerics.budget import Budget
+from tlcore.numerics.compilation import compiled
 from tlcore.numerics.geometry import (
     count_errors,
     unit,
@@ -168,7 +168,7 @@ def _walk_from(band: Array, v: Array, rng: Generator, budget: Budget) -> Array:
     return unit(v + reach * axes @ position)
 
 
-@njit(cache=True)
+@compiled
 def _walk(columns: Array, margins: Array, moves: Array, slack: Array) -> Array:
     """Metropolis steps inside the unit ball, one axis at a time; the best position after a move."""
     position, best = np.zeros(len(columns)), np.zeros(len(columns))
