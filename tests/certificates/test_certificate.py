@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -78,8 +79,10 @@ def test_it_is_frozen(certificate):
 
 
 def test_saving_keeps_everything(certificate, tmp_path):
-    certificate.save(tmp_path / "proof")
+    reading = {"label": "é", "left_out": ["id"]}
+    replace(certificate, reading=reading).save(tmp_path / "proof")
     loaded = Certificate.load(tmp_path / "proof")
+    assert (certificate.reading, loaded.reading) == ({}, reading)
     assert loaded.verify(X, y) and str(loaded) == str(certificate)
     assert loaded.columns == certificate.columns
     assert np.array_equal(loaded.coef, certificate.coef)
@@ -111,14 +114,34 @@ def test_a_file_with_a_raised_bound_fails(tmp_path):
 
 
 def test_a_newer_file_says_to_upgrade(tmp_path):
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
-        Certificate.load(edited(tmp_path / "new.npz", version=2))
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+        Certificate.load(edited(tmp_path / "new.npz", version=3))
 
 
-@pytest.mark.parametrize("change", [{"witness": "exact"}, {"errors": "few"}, {"n_rows": 0}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"witness": "exact"},
+        {"errors": "few"},
+        {"n_rows": 0},
+        {"n_rows": 10**10},
+        {"errors": 10**400},
+        {"reading": []},
+    ],
+)
 def test_an_impossible_header_is_damage(tmp_path, change):
     with pytest.raises(ValueError, match="damaged"):
         Certificate.load(edited(tmp_path / "odd.npz", **change))
+
+
+@pytest.mark.parametrize("shape", [(10**10, 4), (10**10, 0)])
+def test_an_array_that_claims_a_huge_size_is_refused(tmp_path, shape):
+    path = edited(tmp_path / "huge.npz")
+    with ZipFile(path, "a") as archive, archive.open("witness.more.npy", "w") as member:
+        header = {"descr": "<i8", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(member, header)
+    with pytest.raises(ValueError, match="bytes, the limit"):
+        Certificate.load(path)
 
 
 def test_damaged_bytes_give_a_clear_error_or_the_same_certificate(tmp_path):

@@ -1,7 +1,9 @@
+import sys
 from fractions import Fraction
 from itertools import combinations
 from math import lcm
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from tlcore.certificates import certify as module
+from tlcore.certificates import progress
 from tlcore.certificates.certify import certify
 from tlcore.certificates.checkers.conflicts import PackingWitness
 from tlcore.problems.problem import Problem
@@ -184,12 +187,52 @@ def test_a_proof_that_fails_its_check_is_never_reported(sample, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("quiet", "progress", "shown"), [(0, True, True), (0, False, False), (1e9, True, False)]
+    ("quiet", "enabled", "terminal", "shown"),
+    [
+        (0, True, True, True),
+        (0, False, True, False),
+        (0, True, False, False),
+        (9, True, True, False),
+    ],
 )
-def test_progress_shows_only_on_long_runs(sample, monkeypatch, capsys, quiet, progress, shown):
-    monkeypatch.setattr(module, "QUIET_SECONDS", quiet)
-    certify(*sample, progress=progress)
+def test_progress_shows_only_on_long_runs_in_a_terminal(
+    sample, monkeypatch, capsys, quiet, enabled, terminal, shown
+):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", quiet)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    certify(*sample, progress=enabled)
     assert bool(capsys.readouterr().err) == shown
+
+
+def test_an_interrupt_keeps_the_bound_so_far(sample, monkeypatch):
+    packing = module.PROVERS["packing"]
+
+    def interrupted(*args, **options):
+        yield next(packing(*args, **options))
+        raise KeyboardInterrupt
+
+    monkeypatch.setitem(module.PROVERS, "packing", interrupted)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        certify(*sample, method="packing")
+    found = caught.value.certificate
+    assert found.stopped == "interrupted" and found.least_errors > 0 and found.verify(*sample)
+
+
+def test_an_interrupt_before_any_bound_still_gives_a_certificate(sample, monkeypatch):
+    monkeypatch.setattr(module, "search_halfspace", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(module.Interrupted) as caught:
+        certify(*sample)
+    assert caught.value.certificate.least_errors == 0 and caught.value.certificate.verify(*sample)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_legacy_random_state_is_a_seed(sample, method):
+    assert (
+        certify(
+            *sample, method=method, max_work=0.1, random_state=np.random.RandomState(0)
+        ).least_errors
+        > 0
+    )
 
 
 @pytest.mark.parametrize(

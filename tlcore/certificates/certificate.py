@@ -1,10 +1,11 @@
 """The result of ``certify``: a halfspace, a bound on every halfspace, and the proof."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from math import prod
 from os import PathLike
-from typing import Any, Protocol, Self
-from zipfile import BadZipFile
+from typing import IO, Any, Protocol, Self
+from zipfile import BadZipFile, ZipFile
 from zlib import error as ZlibError
 
 import numpy as np
@@ -25,7 +26,9 @@ class Witness(Protocol):
 
 
 # Stored files name a witness by its key and hold its fields by name, so neither may change.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MAX_STORED_BYTES = 2**30  # of all arrays together, once unpacked
+MAX_STORED_ROWS = 2**31
 WITNESS_KINDS: dict[str, Any] = {
     "exact": ExactWitness,
     "packing": PackingWitness,
@@ -41,6 +44,7 @@ HEADER_TYPES: dict[str, Any] = {
     "stopped": str,
     "columns": list | None,
     "given_errors": int | None,
+    "reading": dict,
 }
 
 
@@ -60,13 +64,16 @@ class Certificate:
     method : str
         The method that proved the bound, or "none" if the bound is 0.
     stopped : str
-        "optimal", "target reached", "out of budget" or "no further progress".
+        "optimal", "target reached", "out of budget", "no further progress" or "interrupted".
     witness : object or None
         The proof, which :meth:`verify` rechecks.
     columns : list of str or None
         The quoted headers, if the rows came in a DataFrame.
     given_errors : int or None
         The errors of the classifier or predictions that were passed to ``certify``.
+    reading : dict
+        How the ``tlcore`` command read the table, as plain JSON values. It is saved with the
+        certificate, and :meth:`verify` does not use it.
     """
 
     errors: int
@@ -81,6 +88,7 @@ class Certificate:
     witness: Witness | None
     columns: list[str] | None = None
     given_errors: int | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
 
     @property
     def error(self) -> float:
@@ -165,19 +173,23 @@ class Certificate:
         if self.witness is not None:
             kind = next(key for key, cls in WITNESS_KINDS.items() if type(self.witness) is cls)
             header["witness"] = kind
-            for field in fields(WITNESS_KINDS[kind]):
-                if (value := getattr(self.witness, field.name)) is not None:
-                    arrays[f"witness.{field.name}"] = value
+            for part in fields(WITNESS_KINDS[kind]):
+                if (value := getattr(self.witness, part.name)) is not None:
+                    arrays[f"witness.{part.name}"] = value
+        arrays["header"] = json.dumps(header)
         with open(path, "wb") as file:
-            np.savez_compressed(file, allow_pickle=False, header=json.dumps(header), **arrays)
+            np.savez_compressed(file, allow_pickle=False, **arrays)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        """Read a file written by :meth:`save`. Trust it only after :meth:`verify`."""
+        """Read a file written by :meth:`save`. Trust it only after :meth:`verify`.
+
+        A file that claims more than 1 GiB of arrays, or 2^31 rows, is refused before it is read.
+        """
         with open(path, "rb") as file:
             try:
-                arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-                header = json.loads(arrays["header"].item())
+                arrays = _read_arrays(file)
+                header = {"reading": {}} | json.loads(arrays["header"].item())  # format 1 has none
                 if header["version"] <= FORMAT_VERSION:
                     return cls(**_stored_fields(header, arrays))
             except (BadZipFile, ZlibError, *_DAMAGE) as error:
@@ -210,11 +222,34 @@ def _failure(confidence: float) -> float:
     return 1 - check_number("confidence", confidence, 0, 1, strict=True)
 
 
+def _read_arrays(file: IO[bytes]) -> dict[str, Array]:
+    """The arrays of an archive. NumPy allocates whatever size is claimed, so that comes first."""
+    arrays, claimed = {}, 0
+    with ZipFile(file) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                np.lib.format.read_magic(member)
+                shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+                claimed += prod(max(abs(side), 1) for side in (*shape, dtype.itemsize))
+                if claimed > MAX_STORED_BYTES:
+                    raise ValueError(f"it claims over {MAX_STORED_BYTES:,} bytes, the limit")
+                member.seek(0)
+                arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member)
+    return arrays
+
+
 def _stored_fields(header: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
     for name, kind in HEADER_TYPES.items():
         if not isinstance(header[name], kind):
             raise TypeError(f"{name} is {header[name]!r}")
-    if header["n_rows"] < 1 or arrays["coef"].ndim != 1 or arrays["classes"].shape != (2,):
+    if not 1 <= header["n_rows"] <= MAX_STORED_ROWS:
+        raise ValueError(f"it claims {header['n_rows']:,} rows; the limit is {MAX_STORED_ROWS:,}")
+    counts = [header["errors"], header["least_errors"], header["given_errors"] or 0]
+    if (
+        max(counts) > header["n_rows"]
+        or arrays["coef"].ndim != 1
+        or arrays["classes"].shape != (2,)
+    ):
         raise ValueError("the sizes are impossible")
     stored = {
         name.removeprefix("witness."): array if array.ndim else array.item()

@@ -12,9 +12,9 @@ from joblib import effective_n_jobs
 from numpy.random import Generator
 from sklearn.utils import column_or_1d
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from tlcore.certificates.certificate import Certificate, Witness
+from tlcore.certificates.progress import progress_bar
 from tlcore.certificates.provers import angles, exact, packing
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.geometry import count_errors, signed_rows, split_vector
@@ -41,7 +41,14 @@ MAX_COLUMNS = 256  # counting the intercept; one conflict then takes about 0.1 s
 EXACT_COLUMNS = 6  # up to here the exact search usually finishes
 EXACT_GAP = 10  # with more columns it is tried when the bound is this close to its goal
 SOS_COLUMNS = 20  # beyond this, the smaller witness of the spectral bound is preferred
-QUIET_SECONDS = 3  # a shorter run shows no progress bar
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during :func:`certify`. Its ``certificate`` holds the best checked bound so far."""
+
+    def __init__(self, certificate: Certificate) -> None:
+        super().__init__(certificate)
+        self.certificate = certificate
 
 
 def certify(
@@ -91,13 +98,18 @@ def certify(
     n_jobs : int
         Threads to use; -1 for one on each core.
     progress : bool
-        Show a bar on runs of more than a few seconds.
+        Show a bar on runs of more than a few seconds, if stderr is a terminal or a notebook.
     random_state : int, Generator or None
         The source of all random choices.
 
     Returns
     -------
     Certificate
+
+    Raises
+    ------
+    KeyboardInterrupt
+        On Ctrl-C. Its attribute ``certificate`` holds the best bound so far.
 
     Examples
     --------
@@ -106,7 +118,7 @@ def certify(
     >>> certificate.error, certificate.lower_bound, certificate.verify(X, y)
     (0.25, 0.25, True)
     """
-    budget = _ShownBudget(time_limit, max_work)
+    budget = Budget(time_limit, max_work)
     check_choice("method", method, ["auto", *PROVERS])
     check_choice("fit_intercept", fit_intercept, [True, False])
     if check_integer("n_jobs", n_jobs, -1024) == 0:
@@ -120,31 +132,40 @@ def certify(
     Z = signed_rows(points, signs, intercept)
     rng, threads = own_stream(random_state, "certify"), effective_n_jobs(n_jobs)
 
-    # The number of BLAS threads changes rounding, so a repeatable run has just one.
-    with budget.show(progress), threadpool_limits(None if max_work is None and threads > 1 else 1):
-        start = _linear_rule(classifier, Z.shape[1], intercept)
-        v = _good_halfspace(Z, start, budget.share(0.2) if needed else Budget(0), rng)
-        run = _Run(Z, intercept, needed, budget, rng, threads, v, count_errors(Z, v))
-        if method == "auto":
-            _choose_methods(run)
-        else:
-            run.attempt(method, 1.0)
+    start = _linear_rule(classifier, Z.shape[1], intercept)
+    v = Z[0].copy() if start is None else start
+    run = _Run(Z, intercept, needed, budget, rng, threads, v, count_errors(Z, v))
 
-    coef, offset = split_vector(run.v, intercept)
-    return Certificate(
-        errors=run.errors,
-        least_errors=run.least,
-        n_rows=n,
-        coef=coef,
-        intercept=offset,
-        classes=classes,
-        fit_intercept=intercept,
-        method=run.method,
-        stopped=run.stopped,
-        witness=run.witness,
-        columns=column_names(X) if hasattr(X, "columns") else None,
-        given_errors=given_errors,
-    )
+    def result(stopped: str) -> Certificate:
+        coef, offset = split_vector(run.v, intercept)
+        return Certificate(
+            errors=run.errors,
+            least_errors=run.least,
+            n_rows=n,
+            coef=coef,
+            intercept=offset,
+            classes=classes,
+            fit_intercept=intercept,
+            method=run.method,
+            stopped=stopped,
+            witness=run.witness,
+            columns=column_names(X) if hasattr(X, "columns") else None,
+            given_errors=given_errors,
+        )
+
+    # The number of BLAS threads changes rounding, so a repeatable run has just one.
+    blas_threads = None if max_work is None and threads > 1 else 1
+    try:
+        with progress_bar(budget, run.gap, progress), threadpool_limits(blas_threads):
+            search_budget = budget.share(0.2) if needed else Budget(0)
+            run.offer_vector(_good_halfspace(Z, start, search_budget, rng))
+            if method == "auto":
+                _choose_methods(run)
+            else:
+                run.attempt(method, 1.0)
+    except KeyboardInterrupt:
+        raise Interrupted(result("interrupted")) from None
+    return result(run.stopped)
 
 
 @dataclass
@@ -154,7 +175,7 @@ class _Run:
     Z: Array
     intercept: bool
     needed: int
-    budget: "_ShownBudget"
+    budget: Budget
     rng: Generator
     n_jobs: int
     v: Array
@@ -174,6 +195,13 @@ class _Run:
             return "optimal" if self.least == self.errors else "target reached"
         starved = any(self.cut_short.values()) or self.budget.exhausted
         return "out of budget" if starved else "no further progress"
+
+    def gap(self) -> str:
+        return f"{self.least} to {self.errors} errors"
+
+    def offer_vector(self, v: Array) -> None:
+        if (errors := count_errors(self.Z, v)) <= self.errors:
+            self.v, self.errors = v, errors
 
     def attempt(self, method: str, share: float) -> None:
         """Give a method this share of the budget that is left, for its search and its checks."""
@@ -199,8 +227,8 @@ class _Run:
     def _offer(self, method: str, witness: Witness) -> int:
         """Check a witness, keep it if it is the best so far, and return what it proves."""
         direction = getattr(witness, "direction", None)
-        if direction is not None and (errors := count_errors(self.Z, direction)) < self.errors:
-            self.v, self.errors = direction, errors
+        if direction is not None:
+            self.offer_vector(direction)
         if getattr(witness, "bound", np.inf) <= self.least:  # a claim that is not worth a replay
             return 0
         try:
@@ -210,7 +238,6 @@ class _Run:
             return 0
         if bound > self.least:
             self.least, self.witness, self.method = bound, witness, method
-        self.budget.bar.set_postfix_str(f"{self.least} to {self.errors} errors", refresh=False)
         return bound
 
 
@@ -257,30 +284,6 @@ def check_columns(method: str, dimension: int) -> None:
             f"method={method!r} takes {low} to {high} columns, counting the intercept, "
             f"and here there are {dimension}."
         )
-
-
-@dataclass
-class _ShownBudget(Budget):
-    """A budget that moves a progress bar whenever a search reports work."""
-
-    def show(self, enabled: bool) -> tqdm:
-        self.total = self.time_limit if self.max_work is None else self.max_work
-        self.bar = tqdm(
-            desc="certify",
-            total=100,
-            bar_format="{desc}: {n:.0f}% of budget |{bar}| {elapsed}{postfix}",
-            delay=QUIET_SECONDS,
-            mininterval=1,
-            miniters=0,
-            leave=False,
-            disable=not enabled,
-        )
-        return self.bar
-
-    def spend(self, work: float) -> None:
-        super().spend(work)
-        used = 1 - self.remaining / self.total if 0 < self.total < np.inf else 0
-        self.bar.update(int(100 * used) - self.bar.n)
 
 
 def _least_count(share: float, n: int) -> int:
