@@ -22,6 +22,7 @@ sphinx:
       - sphinx_copybutton
       - sphinx_design
       - sphinx_external_toc
+      - sphinx_proof
       - sphinxcontrib.bibtex
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon

@@ -2,6 +2,7 @@ from .chapter import Study as Study
 from .claims import Claim as Claim
 from .estimates import Estimate as Estimate
 from .estimates import mean as mean
+from .estimates import numeric as numeric
 from .estimates import rate as rate
 from .estimates import slope as slope
 from .output import literal as literal

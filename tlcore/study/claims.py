@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tlcore import __version__
-from tlcore.study.output import emit
+from tlcore.study.output import as_csv, emit
 
 FORMAT = 1  # of an entry in claims.json
 SCOPES = ("as stated", "narrowed", "empty", "corrected", "ours")
@@ -56,5 +56,5 @@ class Claim:
             f"> **Verdict on `{self.id}`: {verdict}.** {evidence}",
             "verdict",
             entry={**entry, "version": __version__, "format": FORMAT},
-            csv=None if trials is None else trials.to_csv(index=False),
+            csv=as_csv(trials),
         )

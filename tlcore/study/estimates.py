@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from tlcore.numerics.confidence import rate_lower_bound, rate_upper_bound
@@ -49,6 +50,19 @@ def slope(x: Any, y: Any, confidence: float = 0.95) -> Estimate:
     """The least-squares slope, with Student's interval. Pass logarithms to fit an exponent."""
     fit = stats.linregress(_finite(x), _finite(y))
     return _student(fit.slope, np.nan_to_num(fit.stderr), len(x) - 2, confidence)
+
+
+def numeric(frame: pd.DataFrame) -> pd.DataFrame:
+    """A copy in which a column ``x`` of estimates is the numbers ``x``, ``x low``, ``x high``."""
+    columns = []
+    for name, column in frame.items():
+        if column.dtype == object and any(isinstance(cell, Estimate) for cell in column):
+            for part, ending in (("value", ""), ("low", " low"), ("high", " high")):
+                cells = [getattr(cell, part, None if ending else cell) for cell in column]
+                columns.append(pd.Series(cells, frame.index, name=f"{name}{ending}"))
+        else:
+            columns.append(column)
+    return pd.concat(columns, axis=1) if columns else frame
 
 
 def _student(value: float, error: float, freedom: int, confidence: float) -> Estimate:

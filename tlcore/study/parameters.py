@@ -6,28 +6,46 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, get_args, get_origin
 
-from tlcore.numerics.validation import check_integer, check_number
+from tlcore.numerics.validation import check_choice, check_integer, check_jobs, check_number
 
-Limits = Mapping[str, tuple[float, float]]
-
-COMMON_LIMITS: Limits = {"seed": (0, 2**63), "trials": (2, 10**6), "n_jobs": (-1, 4096)}
+DEFAULTS = {"seed": 0, "trials": 20, "n_jobs": 1, "scheduler": ""}
+COMMON_LIMITS = {"seed": (0, 2**63), "trials": (2, 10**6), "n_jobs": (-1, 4096)}
 INJECTED_HEADER = "# Parameters\n"  # how the cell that papermill adds begins
 
 
-def check_parameters(namespace: dict[str, Any], limits: Limits) -> dict[str, Any]:
-    """Check a notebook's parameters, convert them in place, and return them.
+def check_parameters(namespace: dict[str, Any], limits: Mapping[str, Any]) -> dict[str, Any]:
+    """Check the parameters in a namespace, convert them in place, and return them.
 
-    The parameters are the annotated names of the first cell that was run with an annotated
-    ``seed``. A number must lie within its limits, or be positive if it has none.
+    In a chapter they are the annotated names of the cell that annotates ``seed``. Elsewhere they
+    are the common four and those with limits. A number without limits must be positive.
     """
-    cells = namespace["In"]
-    source = next(cell for cell in reversed(cells) if "\nseed: int =" in f"\n{cell}")
+    for name, limit in limits.items():
+        if name not in namespace or not isinstance(limit, tuple | list):
+            raise TypeError(
+                f"{name}={limit!r} must give a range (low, high) or a list of choices for a "
+                f"parameter. Its value goes in the namespace: Study(chapter, {{{name!r}: ...}})."
+            )
+    given = {**DEFAULTS, **namespace}
+    kinds = {name: type(DEFAULTS.get(name, given[name])) for name in [*DEFAULTS, *limits]}
+    limits = {**COMMON_LIMITS, **limits}
+    values = {
+        name: _convert(name, given[name], kind, limits.get(name))
+        for name, kind in (_declared(namespace.get("In", [])) or kinds).items()
+    }
+    check_jobs(values["n_jobs"])
+    namespace.update((name, value) for name, value in values.items() if name in namespace)
+    return values
+
+
+def _declared(cells: list[str]) -> dict[str, Any]:
+    """The types are read from the source, since Python 3.14 stores no annotation of a cell."""
+    source = next((cell for cell in reversed(cells) if "\nseed: int =" in f"\n{cell}"), "")
     declared = {
-        statement.target.id: namespace["__annotations__"][statement.target.id]
+        statement.target.id: eval(ast.unparse(statement.annotation), {})
         for statement in ast.parse(source).body
         if isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name)
     }
-    injected = [cell for cell in cells if cell.startswith(INJECTED_HEADER)]
+    injected = [cell for cell in cells if declared and cell.startswith(INJECTED_HEADER)]
     for line in injected[-1].splitlines()[1:] if injected else []:
         name = line.split(" = ")[0]
         if " = " in line and not line[0].isspace() and name not in declared:
@@ -35,29 +53,24 @@ def check_parameters(namespace: dict[str, Any], limits: Limits) -> dict[str, Any
             raise ValueError(
                 f"Unknown parameter {name!r}.{guess} This chapter takes: {', '.join(declared)}."
             )
-    limits = {**COMMON_LIMITS, **limits}
-    values = {
-        name: _convert(name, namespace[name], kind, limits.get(name))
-        for name, kind in declared.items()
-    }
-    if values["n_jobs"] == 0:
-        raise ValueError("n_jobs must not be 0. Use 1 for one core, or -1 for all.")
-    namespace.update(values)
-    return values
+    return declared
 
 
-def _convert(name: str, value: Any, kind: Any, limits: tuple[float, float] | None) -> Any:
-    if kind is str:
-        return str(value)  # papermill turns a column called 2020 into a number
-    if isinstance(value, str):  # and passes [3,4] and 1e-2 as text
+def _convert(name: str, value: Any, kind: Any, limits: Any) -> Any:
+    if isinstance(value, str) and kind is not str:  # papermill passes [3,4] and 1e-2 as text
         with suppress(ValueError, SyntaxError):
             value = ast.literal_eval(value)
-    if get_origin(kind) is list:
+    if list in (kind, get_origin(kind)):
         if not isinstance(value, list | tuple) or len(set(map(repr, value))) < 2:
             raise TypeError(
                 f"{name} must be a list of two or more different values, not {value!r}."
             )
-        return [_convert(name, item, get_args(kind)[0], limits) for item in value]
+        return [_convert(name, item, (*get_args(kind), type(item))[0], limits) for item in value]
+    if isinstance(limits, list):
+        check_choice(name, value, limits)
+        return limits[limits.index(value)]
+    if kind is str:
+        return str(value)  # papermill turns a column called 2020 into a number
     if kind is bool:
         if not isinstance(value, bool):
             raise TypeError(f"{name} must be True or False, not {value!r}.")

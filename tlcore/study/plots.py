@@ -35,7 +35,7 @@ STYLE: dict[Any, Any] = {
 def panels(count: int = 1, *, rows: int = 1, height: float = 3.2, **options: Any) -> Any:
     """A page-wide figure and its axes, with ``count`` panels in each row."""
     mpl.rcParams.update(STYLE)
-    figure = Figure((7.6 if count > 1 else 6.0, height * rows), layout="constrained")
+    figure = Figure((7.6 if count > 1 else 5.2, height * rows), layout="constrained")
     return figure, figure.subplots(rows, count, **options)
 
 
