@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import null_space
 
-from tlcore.numerics.geometry import TINY
+from tlcore.numerics.rounding import TINY
 from tlcore.numerics.validation import Array, check_direction, check_number
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.moments import Moments
@@ -25,18 +25,29 @@ class Strips:
     frame : ndarray
         Orthonormal columns that span the orthogonal space. Moments are of ``z = x @ frame``.
     moments : list of Moments
-    masses : ndarray
-        The share of the rows in each strip.
+    radial_moments : list of Moments
+        If ``radial``: the moments up to degree 2 again, with each row weighted by ``|z|^2``.
+    counts, masses : ndarray
+        The number and the share of the rows in each strip.
+    ends : ndarray
+        The left ends of the strips, above their right ends.
     """
 
     def __init__(
-        self, X: Array, direction: Array, edges: Array, degree: int = 2, offset: float = 0.0
+        self,
+        X: Array,
+        direction: Array,
+        edges: Array,
+        degree: int = 2,
+        offset: float = 0.0,
+        radial: bool = False,
     ) -> None:
         n, d = X.shape
         self.direction = check_direction(direction, d)
-        self.edges = edges
+        self.edges, self.ends = edges, np.array([[-np.inf, *edges], [*edges, np.inf]])
         self.frame = null_space(self.direction[None])
         self.moments = [Moments(Basis(d - 1, degree)) for _ in range(len(edges) + 1)]
+        self.radial_moments = [Moments(Basis(d - 1, 2)) for _ in self.moments if radial]
         step = BLOCK_VALUES // d
         for start in range(0, n, step):
             block = X[start : start + step].astype(np.float64, copy=False)
@@ -44,9 +55,13 @@ class Strips:
             # numpy sorts 16-bit keys in linear time.
             order = np.argsort(strip.astype(np.min_scalar_type(len(edges))), kind="stable")
             ends = np.cumsum(np.bincount(strip, minlength=len(self.moments)))
-            for moments, rows in zip(self.moments, np.split(order, ends[:-1])):
-                moments.add(block.take(rows, axis=0) @ self.frame)
-        self.masses = np.array([moments.count for moments in self.moments]) / n
+            for j, rows in enumerate(np.split(order, ends[:-1])):
+                z = block.take(rows, axis=0) @ self.frame
+                self.moments[j].add(z)
+                if radial:
+                    self.radial_moments[j].add(z, np.einsum("ij,ij->i", z, z))
+        self.counts = np.array([moments.count for moments in self.moments])
+        self.masses = self.counts / n
 
     @cached_property
     def _spreads(self) -> Array:
@@ -67,8 +82,7 @@ class Strips:
             raise ValueError("The wedge bound needs strips of degree 2 or more.")
         if check_number("angle", angle, 0, np.pi) >= np.pi / 2:
             return 1.0
-        left, right = np.append(-np.inf, self.edges), np.append(self.edges, np.inf)
-        distance = np.maximum(np.maximum(left, -right), 0)
+        distance = np.maximum(np.maximum(self.ends[0], -self.ends[1]), 0)
         with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
             # TINY stands in for squares that underflowed.
             chebyshev = (np.tan(angle) * np.sqrt(self._spreads + TINY) / distance) ** 2

@@ -1,34 +1,36 @@
 """The strip tester."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from tlcore.numerics.validation import Array, check_integer, check_number
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.moments import MAX_MOMENTS
 from tlcore.references.distributions import Reference
-from tlcore.testers.base import Sample, Tester, deviation_threshold
+from tlcore.testers.base import Sample, Tester
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.partition import Strips
 from tlcore.testers.stationarity import stationarity_lower_bound
+from tlcore.testers.strip_checks import check_counts, check_moments, check_radial_moments, severity
+
+COUNT_SHARE = 0.02  # of the false-alarm rate. Counts have light tails, and need little of it.
 
 
 class StripTester(Tester):
     """Cut space into strips along a direction, and test Gaussian moments in each.
 
     The tester of survey section 3.1.2, after Diakonikolas et al. (2023) and Gollakota et al.
-    (2024). Each strip's mass, and the moments of its rows orthogonal to the direction, are compared
-    with the standard Gaussian's. The errors are pooled into one statistic, whose threshold is set
-    only to hold the false-alarm rate. We add two tail bins, and do not test powers of the position
-    inside a strip, which the soundness argument does not use.
+    (2024). Each strip's count, and the moments of its rows orthogonal to the direction, are
+    compared with the standard Gaussian's, in one pass over the rows. Thresholds are set only to
+    hold the false-alarm rate. Departures: we add two tail bins, halve the strips beside the
+    boundary, and do not test powers of the position inside a strip.
 
     The ``witness`` is the :class:`~tlcore.testers.partition.Strips`, whose ``wedge_bound(angle)``
     limits how far any nearby halfspace can disagree. The verdict ignores labels, so it does not say
-    that the direction is good. With labels, ``lower_bound`` does: it is the published argument with
-    explicit constants, for halfspaces through the origin. At degree 2 the test is one pass over the
-    rows, at about ``3 d^2`` operations a row.
+    that the direction is good. With labels, ``lower_bound`` does, for halfspaces through the origin
+    and up to 40 columns; see :func:`~tlcore.testers.stationarity.stationarity_lower_bound`.
 
     Parameters
     ----------
@@ -37,20 +39,29 @@ class StripTester(Tester):
     width : float
         The width of a strip, which is the survey's epsilon.
     degree : int
+        Of the moments. Below 4 the verdict does not protect the sigmoid learner at all.
     tails : bool
-        ``False`` gives the survey's literal strips, which stop at ``sqrt(log(1 / width))`` and
-        leave the rest unchecked.
+        ``False`` leaves the rows beyond ``sqrt(log(1 / width))`` unchecked, as the survey does.
+    refine : bool
+        Halve the two central strips again and again, while each part still expects 100 rows and
+        ten for each column. ``False`` gives the survey's equal strips.
+    full_columns : int
+        Degree 4 has about ``d^4 / 24`` moments. With more columns than this, it checks those up to
+        degree 2 and the matrix ``|z|^2 z z^T``, at about ``4 d^2`` operations a row. That bounds
+        the fourth moment in every direction by about ``d + 1`` in place of 3.
     false_alarm : float
         A Gaussian sample is rejected with at most this probability, if the direction was chosen
         without seeing it.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> X = np.random.default_rng(0).standard_normal((20_000, 3))
-    >>> StripTester(direction=[1, 0, 0]).test(X).verdict
+    >>> tl.StripTester(direction=[1, 0, 0]).test(X).verdict
     'accept'
-    >>> X[:1000, 0] = 0.01  # a pile beside the boundary
-    >>> StripTester(direction=[1, 0, 0]).test(X).verdict
+    >>> X[:200, 0] = 0.001  # a pile beside the boundary
+    >>> tl.StripTester(direction=[1, 0, 0]).test(X).verdict
     'reject'
     """
 
@@ -59,55 +70,68 @@ class StripTester(Tester):
         direction: Any = None,
         *,
         width: float = 0.1,
-        degree: int = 2,
+        degree: int = 4,
         tails: bool = True,
+        refine: bool = True,
+        full_columns: int = 10,
         false_alarm: float = 0.01,
     ) -> None:
         self.direction = direction
         self.width = width
         self.degree = degree
         self.tails = tails
+        self.refine = refine
+        self.full_columns = full_columns
         self.false_alarm = false_alarm
 
-    def _test(self, sample: Sample, reference: Reference) -> Outcome:
-        false_alarm = check_number("false_alarm", self.false_alarm, 0, 1, strict=True)
-        n, d = sample.X.shape
-        direction = sample.normal(self.direction)
-        edges = survey_edges(check_number("width", self.width, 1e-4, 0.9))
-        basis = Basis(d - 1, check_integer("degree", self.degree, 2))
-        expected = np.diff(ndtr(edges), prepend=0, append=1)
-        terms = len(expected) * basis.size
-        basis.check_size(MAX_MOMENTS * 10 // len(expected))
-        if n < terms:
-            return Outcome.too_few_rows(n, terms)
+    def edges(self, n: int, d: int) -> Array:
+        """Where a sample of ``n`` rows and ``d`` columns is cut, along the direction."""
+        width = check_number("width", self.width, 1e-4, 0.9)
+        halves = width / 2.0 ** np.arange(1, 50)
+        halves = halves[self.refine & (n * halves / np.sqrt(2 * np.pi) >= max(100, 10 * d))]
+        return np.sort(np.concatenate([survey_edges(width), halves, -halves]))
 
-        # Under the Gaussian, the features 1{strip j} H(z) / sqrt(mass j) are orthonormal.
-        strips = Strips(sample.X, direction, edges, basis.degree)
-        deviations = strips.masses[:, None] * [moments.means for moments in strips.moments]
-        deviations[:, 0] -= expected
-        errors = (deviations**2).sum(axis=1) / expected
-        if not np.isfinite(errors.sum()):
-            return Outcome.overflow("the moment error over strips")
-        if not self.tails:
-            errors[[0, -1]] = 0
-        leverage_square = reference.leverage_variance(basis) + basis.size**2 if d > 1 else 1
-        leverage_variance = leverage_square * (1 / expected).sum() - terms**2
-        worst = np.concatenate([[-np.inf], edges, [np.inf]])[errors.argmax() :][:2]
-        signs = sample.signs
-        return Outcome.compare(
-            "the moment error over strips",
-            np.sqrt(errors.sum()),
-            deviation_threshold(terms - 1, leverage_variance, n, false_alarm),
-            f"the largest part is in the strip from {worst[0]:.3g} to {worst[1]:.3g}",
-            witness=strips,
-            lower_bound=0.0
-            if signs is None
-            else stationarity_lower_bound(sample.X, signs, direction),
-            origin_only=True,
-        )
+    def _test(self, sample: Sample, reference: Reference) -> Outcome:
+        check_number("false_alarm", self.false_alarm, 0, 1, strict=True)
+        X, signs, (n, d) = sample.X, sample.signs, sample.X.shape
+        direction, edges = sample.normal(self.direction), self.edges(n, d)
+        degree = check_integer("degree", self.degree, 2)
+        radial = d > check_integer("full_columns", self.full_columns) and degree == 4
+        basis = Basis(d - 1, 2 if radial else degree)
+        basis.check_size(MAX_MOMENTS * 10 // len(edges))
+        if n < (needed := max(least_rows(self.width, d), basis.size)):
+            return Outcome.too_few_rows(n, needed)
+
+        outcome = self.compare_strips(X, direction, edges, basis.degree, radial)
+        proved = 0.0 if signs is None else stationarity_lower_bound(X, signs, direction)
+        return replace(outcome, lower_bound=proved, origin_only=True)
+
+    def compare_strips(
+        self, X: Array, w: Array, edges: Array, degree: int, radial: bool
+    ) -> Outcome:
+        """The survey's box. :meth:`test` checks the arguments, and calls this."""
+        # Cut the rows into strips along w, and take the moments of each strip.
+        strips = Strips(X, w, edges, degree, radial=radial)
+        tested = slice(None) if self.tails else slice(1, -1)
+
+        # Compare them with the Gaussian's: degree 0, then up to 2, then the rest.
+        checks = [check_counts(strips, tested, COUNT_SHARE * self.false_alarm)]
+        level = (1 - COUNT_SHARE) * self.false_alarm / 2
+        if len(w) > 1:
+            checks += [check_moments(strips, tested, level, k) for k in sorted({2, degree})]
+        if radial:
+            checks.append(check_radial_moments(strips, tested, level))
+
+        # Accept only if every comparison does.
+        return replace(max(checks, key=severity), witness=strips)
 
 
 def survey_edges(width: float) -> Array:
     """Edges at the multiples of ``width``, out to ``sqrt(log(1 / width))`` on each side."""
     count = np.ceil(np.sqrt(np.log(1 / width)) / width)
     return width * np.arange(-count, count + 1)
+
+
+def least_rows(width: float, d: int) -> int:
+    """One row for each of the survey's strips and each moment up to degree 2."""
+    return (len(survey_edges(width)) + 1) * Basis(d - 1, 2).size

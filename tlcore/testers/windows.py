@@ -18,7 +18,8 @@ from tlcore.testers.base import Sample, Tester
 from tlcore.testers.moment import MomentTester
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.stationarity import stationarity_lower_bound
-from tlcore.testers.strip import StripTester, survey_edges
+from tlcore.testers.strip import StripTester, least_rows
+from tlcore.testers.strip_checks import severity
 
 STRIP_WIDTH = 0.25  # in the wedge test; the windows examine the finer scales
 
@@ -58,7 +59,7 @@ class WindowTester(Tester):
             *self._window_tests(X, model.windows_, 2 * quarter, rng),
             *self._final_tests(X, model, quarter, rng),
         ]
-        place, worst = max(tests, key=lambda test: _severity(test[1]))
+        place, worst = max(tests, key=lambda test: severity(test[1]))
         return replace(
             worst,
             reason=f"in the worst of {len(tests)} tests, {place}, {worst.reason}",
@@ -143,11 +144,6 @@ def _count_test(count: int, n: int, share: float, level: float) -> Outcome:
 
 
 def _wedge_test(X: Array, direction: Array, level: float) -> Tests:
-    if len(X) >= (len(survey_edges(STRIP_WIDTH)) + 1) * Basis(X.shape[1] - 1, 2).size:
+    if len(X) >= least_rows(STRIP_WIDTH, X.shape[1]):
         tester = StripTester(direction, width=STRIP_WIDTH, false_alarm=level)
         yield "round the boundary", tester.test(X)
-
-
-def _severity(outcome: Outcome) -> tuple[int, float]:
-    rank = ("accept", "inconclusive", "reject").index(outcome.verdict)
-    return rank, outcome.statistic / outcome.threshold

@@ -1,0 +1,100 @@
+"""The checks that the strip tester makes, and thresholds that hold their false-alarm rates.
+
+Under the Gaussian a strip's count is binomial. Given the counts, the part z of each row that is
+orthogonal to the direction is again standard Gaussian. Every threshold follows from these facts.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import stats
+from scipy.special import ndtr, rel_entr
+
+from tlcore.numerics.validation import Array
+from tlcore.polynomials.basis import Basis
+from tlcore.references.distributions import Gaussian
+from tlcore.testers.outcome import Outcome
+from tlcore.testers.partition import Strips
+
+
+def check_counts(strips: Strips, tested: slice, level: float) -> Outcome:
+    """Compare each strip's count with the Gaussian's, by Chernoff's bound."""
+    n, seen = strips.counts.sum(), strips.masses
+    expected = np.diff(ndtr(strips.edges), prepend=0, append=1)
+    divergence = rel_entr(seen, expected) + rel_entr(1 - seen, 1 - expected)
+    scores = np.sqrt(2 * n * np.maximum(divergence[tested], 0))  # about standard deviations
+    allowed = np.sqrt(2 * np.log(2 * len(scores) / level))
+    culprit = _culprit(strips, tested, scores)
+    return Outcome.compare("the error in a strip's count", scores.max(), allowed, culprit)
+
+
+def check_moments(strips: Strips, tested: slice, level: float, degree: int) -> Outcome:
+    """Compare every moment of z up to a degree, in every strip."""
+    basis = Basis(len(strips.direction) - 1, degree)
+    squares = np.array([np.square(m.means[1 : basis.size]).sum() for m in strips.moments])
+    null = basis.size - 1, Gaussian().leverage_variance(basis)
+    return _pooled(
+        f"the error in moments up to degree {degree}", strips, tested, level, squares, *null
+    )
+
+
+def check_radial_moments(strips: Strips, tested: slice, level: float) -> Outcome:
+    """Compare the mean of ``|z|^2 z z^T``, which is at least the fourth moment in any direction.
+
+    In Hermite polynomials it is the matrix below, whose trace and remainder are normalised apart.
+    """
+    m, squares = len(strips.direction) - 1, []
+    for plain, radial in zip(strips.moments, strips.radial_moments):
+        matrix = radial.count / max(plain.count, 1) * radial.gram[1:, 1:]
+        second = plain.gram[1 : m + 1, 1 : m + 1]
+        matrix -= (m + 4) * second + (np.trace(second) - m - 2) * np.eye(m)
+        squares.append(_radial_square(m, np.trace(matrix), np.square(matrix).sum()))
+    null = m * (m + 1) // 2, _radial_leverage_variance(m)
+    return _pooled("the error in fourth moments", strips, tested, level, np.array(squares), *null)
+
+
+def _radial_square(m: int, trace: float, square: float) -> float:
+    return (square - trace**2 / m) / (4 * (m + 4)) + trace**2 / (8 * m * (m + 2))
+
+
+@lru_cache
+def _radial_leverage_variance(m: int) -> float:
+    def leverage(r: float) -> float:  # of one row with |z|^2 = r, from its matrix's eigenvalues
+        across = m + 2 - r
+        along = (r - m - 4) * r + across
+        return _radial_square(m, along + (m - 1) * across, along**2 + (m - 1) * across**2)
+
+    return float(stats.chi2.expect(lambda r: (leverage(r) - m * (m + 1) / 2) ** 2, (m,)))
+
+
+def _pooled(
+    name: str,
+    strips: Strips,
+    tested: slice,
+    level: float,
+    squares: Array,
+    terms: int,
+    spread: float,
+) -> Outcome:
+    """Add up the strips' squared means of orthonormal features, and apply Cantelli's inequality.
+
+    Times its count, each has mean ``terms`` and the variance below, where ``spread`` is the variance
+    of one row's squared features.
+    """
+    errors, counts = (strips.counts * squares)[tested], strips.counts[tested]
+    counts = counts[counts > 0]
+    variance = np.sum(2 * terms * (1 - 1 / counts) + spread / counts)
+    allowed = terms * max(len(counts), 1) + np.sqrt(variance * (1 - level) / level)
+    culprit = _culprit(strips, tested, errors)
+    return Outcome.compare(name, np.sqrt(errors.sum()), np.sqrt(allowed), culprit)
+
+
+def _culprit(strips: Strips, tested: slice, errors: Array) -> str:
+    low, high = strips.ends[:, tested][:, errors.argmax()]
+    return f"the largest part is in the strip from {low:.3g} to {high:.3g}"
+
+
+def severity(outcome: Outcome) -> tuple[int, float]:
+    """A key under which the worst of several outcomes is the largest."""
+    rank = ("accept", "inconclusive", "reject").index(outcome.verdict)
+    return rank, outcome.statistic / outcome.threshold
