@@ -4,47 +4,55 @@ import argparse
 import json
 import shutil
 import sys
+import traceback
 from collections.abc import Sequence
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
 import tlcore
 
 BOOK_FILES = ("_config.yml", "_toc.yml", "_static", "chapters")
-TABLE_OPTIONS = ("predictions", "ignore", "decimal", "skip_rows", "encoding")
+COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
+COLUMNS = COLUMN | {"action": "append"}
+TABLE_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
+    "label": ("the column to predict; it has two values", COLUMN),
+    "predictions": ("your own predicted labels", COLUMN),
+    "ignore": ("leave a column out; may be repeated", COLUMNS),
+    "keep": ("use a column that looks like an identifier; may be repeated", COLUMNS),
+    "categorical": ("read a column's numbers as categories; may be repeated", COLUMNS),
+    "separator": ("one character, or tab (default: found from the file)", {}),
+    "decimal": ("the decimal mark (default: a point)", {}),
+    "skip_rows": ("lines before the header", {"type": int, "metavar": "N"}),
+    "encoding": ("the file's encoding (default: UTF-8)", {}),
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 1 if a check fails, and 2 for bad input."""
+    """Run a command. The status is 1 if a check fails, 130 after Ctrl-C, and 2 for any fault."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # a label may lie outside the console's encoding
+            stream.reconfigure(errors="backslashreplace")
     args = _parser().parse_args(argv)
     try:
         return int(args.run(args))
+    except KeyboardInterrupt:
+        print("tlcore: interrupted.", file=sys.stderr)
+        return 130
+    except MemoryError as error:
+        print(f"tlcore: the input passes this machine's memory limit. {error}", file=sys.stderr)
     except (ValueError, OSError, LookupError) as error:
         print(f"tlcore: {error}", file=sys.stderr)
-        return 2
+    except Exception:  # Python's own status would be 1, which says that a proof fails
+        traceback.print_exc()
+    return 2
 
 
 def _parser() -> argparse.ArgumentParser:
     table = argparse.ArgumentParser(add_help=False)
     table.add_argument("table", help="a CSV file whose first line names the columns")
-    table.add_argument("--label", required=True, help="the column to predict; it has two values")
-    table.add_argument(
-        "--predictions", default="", metavar="COLUMN", help="your own predicted labels"
-    )
-    table.add_argument(
-        "--ignore",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="leave a column out; may be repeated",
-    )
-    table.add_argument("--decimal", default=".", help="the decimal mark (default: a point)")
-    table.add_argument(
-        "--skip-rows", type=int, default=0, metavar="N", help="lines before the header"
-    )
-    table.add_argument(
-        "--encoding", default="utf-8-sig", help="the file's encoding (default: UTF-8)"
-    )
+    for name, (meaning, options) in TABLE_OPTIONS.items():
+        table.add_argument(f"--{name.replace('_', '-')}", help=meaning, **options)
 
     parser = argparse.ArgumentParser(prog="tlcore", description=tlcore.__doc__)
     parser.add_argument("--version", action="version", version=tlcore.__version__)
@@ -66,7 +74,11 @@ def _parser() -> argparse.ArgumentParser:
         "--confidence", type=float, default=0.99, help="for bounds on new rows (default: 0.99)"
     )
     certify.add_argument(
-        "--time-limit", type=float, default=60, metavar="SECONDS", help="default: 60"
+        "--time-limit",
+        type=float,
+        default=60,
+        metavar="SECONDS",
+        help="for the whole command (default: 60)",
     )
     certify.add_argument(
         "--max-work", type=float, help="a repeatable budget in place of the clock; about 1 a second"
@@ -94,33 +106,51 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _read(args: argparse.Namespace) -> Any:
+def _read(args: argparse.Namespace, recorded: dict[str, Any], quiet: bool = False) -> Any:
+    """Read the table, by the options given or else those recorded, and say what was done to it."""
     from tlcore.cli.tables import read_table
 
-    return read_table(
-        args.table, args.label, **{name: getattr(args, name) for name in TABLE_OPTIONS}
-    )
+    given = {name: value for name in TABLE_OPTIONS if (value := getattr(args, name)) is not None}
+    if "label" not in (options := recorded | given):
+        raise ValueError("Name the column to predict with --label.")
+    table = read_table(args.table, **options)
+    if table.notes and not quiet:
+        print(*(f"Note: {note}" for note in table.notes), "", sep="\n", flush=True)
+    return table
 
 
 def _certify(args: argparse.Namespace) -> int:
     """Say whether any linear classifier can do much better on a table."""
+    from tlcore.numerics.budget import Budget
+
+    budget = Budget(args.time_limit, args.max_work)  # its clock runs while the rest is loaded
     from tlcore.cli.answer import assess
 
     if args.save and (args.save.exists() or not args.save.parent.is_dir()):
         raise ValueError(f"--save needs a new file in an existing folder, not {args.save}.")
-    options = {
-        name: getattr(args, name) for name in ("margin", "confidence", "time_limit", "max_work")
-    }
-    answer = assess(_read(args), random_state=args.seed, **options)
-    print(json.dumps(answer.as_dict(), indent=1) if args.json else answer)
-    if args.save:
-        answer.certificate.save(args.save)
+    table = _read(args, {}, quiet=args.json)
+    answer = assess(table, budget, margin=args.margin, confidence=args.confidence, seed=args.seed)
+    try:
+        if args.save:
+            answer.certificate.save(args.save)
+    finally:
+        print(json.dumps(answer.as_dict(), indent=1) if args.json else answer)
+    if answer.interrupted:
+        raise KeyboardInterrupt
     return 0
 
 
 def _verify(args: argparse.Namespace) -> int:
     """Recheck a saved certificate against a table."""
-    certificate, table = tlcore.Certificate.load(args.certificate), _read(args)
+    from tlcore.cli.cells import MAX_CHARACTERS
+
+    certificate = tlcore.Certificate.load(args.certificate)
+    if certificate.n_rows > MAX_CHARACTERS:
+        raise ValueError(
+            f"{certificate.n_rows:,} rows pass the limit of {MAX_CHARACTERS:,} characters."
+        )
+    # A certificate that records no reading was made from every column, identifiers included.
+    table = _read(args, certificate.reading or {"keep": None})
     if not certificate.verify(table.X, table.y):
         print("Not verified: the certificate does not hold for this table.")
         return 1

@@ -1,29 +1,35 @@
-"""Read a labelled table from a CSV file, dropping nothing silently."""
+"""Turn the cells of a file into numbers and labels, and say what was done to each column."""
 
-import csv
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from io import StringIO
-from itertools import islice
+from decimal import Decimal
 from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tlcore.certificates.certify import MAX_COLUMNS
+from tlcore.cli.cells import LAYOUT_HINT, read_cells
 from tlcore.numerics.validation import check_choice, check_integer
 
-TRUTH_VALUES = {"true": "1", "false": "0"}
-TITLE_HINT = "If lines come before the header, set skip-rows to their number."
+MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "."}
+TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+NUMBER_LIKE = re.compile(r"\W{0,3}\d[\d.,_'’\s]*([eE][-+]?\d+|[%€£$)-]|\s\S{1,3})?")  # $1,200; 3 kg
+ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)?|\.\.\.1|row[._ ]?names?|id", re.IGNORECASE)
+IDENTIFIER = re.compile(r".*([\W_](?i:id)|[a-z]I[dD])|(?i:id[\W_].*|index)")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Numeric columns, a label for each row, and optionally the reader's own predictions."""
+    """Numeric columns, a label for each row, optional predictions, and how they were read."""
 
     X: pd.DataFrame
     y: pd.Series
     predictions: pd.Series | None = None
     notes: list[str] = field(default_factory=list)
+    reading: dict[str, Any] = field(default_factory=dict)  # options that read the file again
 
 
 def read_table(
@@ -32,119 +38,189 @@ def read_table(
     *,
     predictions: str = "",
     ignore: Sequence[str] = (),
+    keep: Sequence[str] | None = (),
+    categorical: Sequence[str] = (),
+    separator: str = "",
     decimal: str = ".",
     skip_rows: int = 0,
     encoding: str = "utf-8-sig",
 ) -> Table:
-    """Read a file whose first line names the columns, separated by commas, semicolons or tabs.
+    """Read a file whose first line names the columns. The options are those of the command.
 
-    Every column other than ``label``, ``predictions`` and those in ``ignore`` must be numeric.
-    Blank rows, and the case and surrounding spaces of labels and headers, do not matter.
+    Identifiers are left out unless ``keep`` names them, or is None to keep them all.
     """
     check_choice("decimal", decimal, [".", ","])
-    cells = _read_cells(path, check_integer("skip_rows", skip_rows, 0), encoding)
-    label, predicted, *ignored = (
-        name and _find(name, cells.columns) for name in (label, predictions, *ignore)
-    )
-    if not label:
-        raise ValueError(f"Say which column is the label: one of {list(cells.columns)}.")
-    if label == predicted:
-        raise ValueError(f"Column {label!r} cannot be both the label and the predictions.")
-    features = cells.drop(columns=[label, predicted, *ignored], errors="ignore")
-    if features.empty:
-        raise ValueError(f"{path} has no {'feature columns' if len(cells) else 'rows'}.")
-    X = pd.DataFrame({name: _numbers(column, decimal) for name, column in features.items()})
-    notes = [
-        f"Column {name!r} counts the rows. If it is an identifier, leave it out with ignore."
-        for name, column in X.items()
-        if len(X) > 5 and (np.diff(column) == 1).all()
-    ]
-    labels = _labels(cells[[label, predicted] if predicted else [label]], decimal)
-    return Table(X, labels[label], labels[predicted] if predicted else None, notes)
-
-
-def _read_cells(path: str | PathLike[str], skip_rows: int, encoding: str) -> pd.DataFrame:
-    """The file as stripped text, with the header as column names and without blank rows."""
-    try:
-        with open(path, encoding=encoding, newline="") as file:
-            text = "".join(islice(file, skip_rows, None)).lstrip("\r\n")
-        separator = csv.Sniffer().sniff(text[:100_000].splitlines()[0] if text else "", ",;\t|")
-        cells = pd.read_csv(
-            StringIO(text), sep=separator.delimiter, header=None, dtype=object, na_filter=False
-        )
-    except UnicodeError as error:
-        raise ValueError(
-            f"{path} is not {encoding.removesuffix('-sig')} text ({error}). Save it as CSV in "
-            "UTF-8, or set encoding, for example to cp1252 or utf-16."
-        ) from None
-    except (pd.errors.ParserError, pd.errors.EmptyDataError, csv.Error) as error:
-        raise ValueError(
-            f"{path} is empty, or not a table under one header: {error}. {TITLE_HINT}"
-        ) from None
-    cells = pd.DataFrame(np.frompyfunc(str.strip, 1, 1)(cells.to_numpy()), dtype=object)
-    filled = cells.to_numpy() != ""
-    cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
-    if cells.empty:
-        raise ValueError(f"{path} is empty.")
-    names = [name or f"column {place + 1}" for place, name in cells.iloc[0].items()]
+    separator = {"tab": "\t", r"\t": "\t"}.get(separator, separator)
+    if len(separator) > 1:
+        raise ValueError(f"separator must be one character or the word tab, not {separator!r}.")
+    cells, notes = read_cells(path, separator, check_integer("skip_rows", skip_rows, 0), encoding)
+    names = [name or f"column {place + 1}" for place, name in enumerate(cells.columns)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ValueError(f"The header names {repeated[0]!r} twice. Is the first line a header?")
-    return cells.iloc[1:].set_axis(names, axis=1).reset_index(drop=True)
+    headers, cells.columns = dict(zip(names, cells.columns)), names
+    targets = [_find(name, names) for name in ([label, predictions] if predictions else [label])]
+    if len(set(targets)) < len(targets):
+        raise ValueError(f"Column {label!r} cannot be both the label and the predictions.")
+    ignored, kept, categories = (
+        [_find(name, names) for name in group if name]
+        for group in (ignore, names if keep is None else keep, categorical)
+    )
 
+    spelled = cells[targets[0]].str.casefold()
+    unlabelled = spelled.isin(MISSING if spelled[spelled != ""].nunique() > 2 else [""])
+    if unlabelled.any():
+        where = f"{unlabelled.sum()} row(s) have no label, the first in line {unlabelled.idxmax()}"
+        if unlabelled.all():
+            raise ValueError(f"{where}.")
+        notes.append(f"{where}. They are left out.")
+        cells = cells[~unlabelled]
 
-def _find(name: str, columns: pd.Index) -> str:
-    matches = [column for column in columns if column.casefold() == name.strip().casefold()]
-    if name not in columns and len(matches) != 1:
-        raise ValueError(
-            f"No column is called {name!r}. The header has {list(columns)}. {TITLE_HINT}"
-        )
-    return name if name in columns else str(matches[0])
-
-
-def _parse(column: pd.Series, decimal: str) -> pd.Series:
-    """Numbers, with NaN where a cell is not one. Swapping the marks makes the wrong one fail."""
-    text = column.str.translate(str.maketrans(",.", ".,")) if decimal == "," else column
-    if text.iloc[0].lower() in TRUTH_VALUES:
-        text = text.str.lower().replace(TRUTH_VALUES)
+    parts, faults = [], []
+    features = cells.drop(columns=targets + ignored)
+    for name, column in features.items():
+        try:
+            wanted = name in kept + categories or features.shape[1] == 1
+            if not wanted and _identifies(headers[name], column):
+                notes.append(
+                    f"Column {name!r} looks like an identifier, and is left out (see keep)."
+                )
+            else:
+                parts.append(_encode(column, decimal, name in categories, notes))
+        except ValueError as fault:
+            faults.append(f"Column {name!r} {fault}")
     try:
-        return text.astype(np.float64)  # rounds correctly, which to_numeric does not
+        y, *predicted = _labels([cells[name] for name in targets], decimal)
+    except ValueError as fault:
+        faults.append(str(fault))
+    if faults:
+        remedy = "Mend the cells, or name a column under ignore, or under categorical for codes."
+        raise ValueError("\n".join([*faults, remedy]))
+    widths = sorted((part.shape[1] for part in parts), reverse=True)
+    if not 0 < sum(widths) < MAX_COLUMNS:
+        limit = f"There are {sum(widths)} feature columns, and 1 to {MAX_COLUMNS - 1} are needed."
+        raise ValueError("\n".join([limit, *notes]))
+    X = pd.concat(parts, axis=1).astype(np.float64)
+    if X.columns.has_duplicates:
+        raise ValueError(f"Encoding makes a second {X.columns[X.columns.duplicated()][0]!r}.")
+    # The predictions are no part of a proof, so reading again only has to leave them out.
+    reading = dict(
+        label=targets[0], ignore=targets[1:] + ignored, keep=kept, categorical=categories
+    )
+    layout = dict(separator=separator, decimal=decimal, skip_rows=skip_rows, encoding=encoding)
+    return Table(X, y, predicted[0] if predicted else None, notes, {**reading, **layout})
+
+
+def _find(name: str, columns: list[str]) -> str:
+    matches = [c for c in columns if c.casefold().split() == name.casefold().split()]
+    if name not in columns and len(matches) != 1:
+        raise ValueError(f"No column is called {name!r}. The header has {columns}. {LAYOUT_HINT}")
+    return name if name in columns else matches[0]
+
+
+def _identifies(header: str, column: pd.Series) -> bool:
+    """Whether a column holds row names, a count of the rows, or text that seldom repeats."""
+    if ROW_NAMES.fullmatch(header):
+        return True
+    distinct, n = column.unique(), len(column)
+    if len(distinct) <= max(n / 2, min(n - 1, 20), 5):
+        return False
+    if len(distinct) == n and all(re.fullmatch(r"\d{1,9}(\.0)?", cell) for cell in distinct):
+        counts = distinct.astype(float)
+        if (np.diff(counts) == 1).all() or counts.max() <= n:
+            return True
+    return bool(IDENTIFIER.fullmatch(header)) or not _is_numeric(column)
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    """Whether at least half of the filled cells, or of their spellings, are meant as numbers."""
+    counts = column.iloc[:: len(column) // 5000 + 1].value_counts()
+    counts = counts[[cell.lower() not in MISSING for cell in counts.index]]
+    numeric = [bool(NUMBER_LIKE.fullmatch(c)) or c.lower() in TRUTH_VALUES for c in counts.index]
+    return bool(2 * counts[numeric].sum() >= counts.sum() or 2 * sum(numeric) >= len(counts))
+
+
+def _encode(column: pd.Series, decimal: str, categorical: bool, notes: list[str]) -> pd.DataFrame:
+    """The features that stand for a column. Given an intercept, no choice here limits them."""
+    name = column.name
+    if categorical or not _is_numeric(column):
+        levels = sorted(column.unique())
+        if len(levels) > MAX_COLUMNS:
+            raise ValueError(f"has {len(levels)} categories, which pass the limit on columns.")
+        shown = ", ".join(map(repr, levels[:6])) + ", ..." * (len(levels) > 6)
+        notes.append(
+            f"Column {name!r} has {len(levels)} categories ({shown}). Each but the first becomes "
+            "a column of 0 and 1."
+        )
+        return pd.get_dummies(column, prefix=name, prefix_sep="=", drop_first=True)
+    numbers = _numbers(column, decimal)
+    if (missing := numbers.isna()).all():
+        notes.append(f"Column {name!r} is empty, and is left out.")
+        return pd.DataFrame(index=column.index)
+    if not missing.any():
+        return numbers.to_frame()
+    fill, flag = float(numbers.quantile(interpolation="lower")), f"{name} is missing"
+    notes.append(
+        f"Column {name!r} lacks {missing.sum()} value(s). They are filled with {fill!r} and marked "
+        f"in a column {flag!r}, so the choice of fill changes no bound."
+    )
+    return pd.DataFrame({name: numbers.fillna(fill), flag: missing})
+
+
+def _number(cell: str) -> float:
+    try:
+        return np.nan if "_" in cell else float(cell)  # Python alone reads 2020_01 as a number
     except ValueError:
-        return pd.to_numeric(text, errors="coerce")
+        return TRUTH_VALUES.get(cell.lower(), np.nan)
 
 
 def _numbers(column: pd.Series, decimal: str) -> pd.Series:
-    numbers = _parse(column, decimal)
-    _refuse_empty(column)
-    if not np.isfinite(numbers).all():
-        row = int(np.isfinite(numbers).argmin())
+    """Numbers, with NaN for a missing one. Swapping the marks makes the wrong one fail."""
+    codes, cells = pd.factorize(column.to_numpy())
+    text = cells if decimal == "." else [c.translate(str.maketrans(",.", ".,")) for c in cells]
+    values = np.fromiter(map(_number, text), float)
+    finite = np.isfinite(values)
+
+    def fault(place: int, why: str) -> ValueError:
+        line = column.index[(codes == place).argmax()]
+        return ValueError(f"holds {cells[place]!r} in line {line}, which {why}")
+
+    if dirty := [k for k in np.flatnonzero(~finite) if cells[k].lower() not in MISSING]:
         other = "," if decimal == "." else "."
-        remedy = f"If {other!r} marks decimals, set decimal to it. " if other in column[row] else ""
-        raise ValueError(
-            f"Column {column.name!r} holds {column[row]!r} in data row {row + 1}, which is not a "
-            f"finite number. {remedy}Encode it as plain numbers, or leave it out with ignore."
-        )
-    for row in np.flatnonzero(np.abs(numbers) >= 2.0**53).tolist():
-        if column[row].lstrip("+-").isdigit() and int(column[row]) != float(numbers[row]):
-            raise ValueError(
-                f"Column {column.name!r} holds {column[row]}, which has more digits than can be "
-                "kept. Subtract an offset, or leave it out with ignore."
-            )
-    return numbers
+        hint = f" If {other!r} marks decimals, set decimal to it." * (other in cells[dirty[0]])
+        raise fault(dirty[0], f"is not a finite number.{hint}")
+
+    # A proof about rounded values may be false of the file's. So no two values may merge, and
+    # where the spacing of floats is felt beside the column's range, no written digit may be lost.
+    size, spread = (
+        (np.abs(values[finite]).max(), np.ptp(values[finite])) if finite.any() else (0, 0)
+    )
+    coarse = np.spacing(size) > min(1e-12 * spread, 1)
+    seen: dict[float, Decimal] = {}
+    for place in np.flatnonzero(finite & (coarse | pd.Index(values).duplicated(keep=False))):
+        value = values[place]
+        written = Decimal(TRUTH_VALUES.get(text[place].lower(), text[place]))
+        last_digit = Decimal(1).scaleb(int(written.as_tuple().exponent))
+        lost = coarse and abs(written - Decimal(value)) >= last_digit
+        if lost or seen.setdefault(value, written) != written:
+            raise fault(place, "has more digits than can be kept. Subtract an offset, or round it.")
+    return pd.Series(values[codes], column.index, name=column.name)
 
 
-def _labels(columns: pd.DataFrame, decimal: str) -> pd.DataFrame:
+def _labels(columns: list[pd.Series], decimal: str) -> list[pd.Series]:
     """Labels and predictions in one spelling: as numbers if all are numbers, else in lower case."""
-    for _, column in columns.items():
-        _refuse_empty(column)
-    numbers = columns.apply(_parse, decimal=decimal)
-    if np.isfinite(numbers).all(axis=None):
-        return numbers.apply(pd.to_numeric, downcast="integer")
-    return columns.apply(lambda column: column.str.casefold())
-
-
-def _refuse_empty(column: pd.Series) -> None:
-    if (empty := column == "").any():
+    if (empty := columns[-1] == "").any():
+        raise ValueError(f"Column {columns[-1].name!r} has no prediction in line {empty.idxmax()}.")
+    try:
+        numbers = [_numbers(column, decimal) for column in columns]
+    except ValueError:
+        numbers = []
+    if numbers and not any(column.hasnans for column in numbers):
+        columns = [pd.to_numeric(column, downcast="integer") for column in numbers]
+    else:
+        columns = [column.str.casefold() for column in columns]
+    if len(counts := columns[0].value_counts()) != 2:
         raise ValueError(
-            f"Column {column.name!r} has {empty.sum()} empty cell(s), the first in data row "
-            f"{empty.argmax() + 1}. Fill them in, remove those rows, or leave it out with ignore."
+            f"Column {columns[0].name!r} is the label, and needs 2 classes, not {len(counts)}. "
+            f"The commonest, with their rows, are {counts.head().to_dict()}."
         )
+    return columns
