@@ -5,10 +5,15 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import FitFailedWarning
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_limits
 
 import tlcore as tl
 from tlcore.problems.marginals import contaminated
@@ -156,7 +161,7 @@ def test_an_unfinished_fallback_says_so_and_keeps_true_bounds():
 
 
 def test_a_fallback_of_another_kind_is_bounded_on_held_out_rows():
-    model = fit(*sample(), tester=REJECT, fallback=KNeighborsClassifier(1))
+    model = fit(*sample(), DummyClassifier(), REJECT, KNeighborsClassifier(1))
     assert model.route_ == "fallback" and model.lower_bound_ == 0
     assert model.error_ < 0.1 and model.population_error_bound_ > 0.18
 
@@ -216,6 +221,138 @@ def test_two_rows_fit_and_prove_nothing(holdout):
 def test_bad_parameters_are_named(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         fit(*sample(50), **options)
+
+
+def test_a_fallback_that_claims_nothing_is_not_taken_for_optimal():
+    model = fit(*sample(), tester=REJECT, fallback=DummyClassifier())
+    assert model.route_ == "fast" and "does not claim to be optimal" in model.reason_
+
+
+@pytest.mark.parametrize("seed", [0, 1, 42])
+@pytest.mark.parametrize("generator", [np.random.default_rng, np.random.RandomState])
+def test_the_holdout_is_not_the_users_shuffle(generator, seed):
+    X = np.random.default_rng(9).standard_normal((5000, 2))  # opt is 0.15: labels ignore the rows
+    order = generator(seed).permutation(5000)
+    for y in (order >= 4250, order < 750, order.argsort() >= 4250, np.arange(5000) >= 4250):
+        assert (
+            fit(X, y, DummyClassifier(), REJECT, False, random_state=seed).population_error_bound_
+            > 0.15
+        )
+
+
+def test_copied_rows_are_reported():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((60, 40)).repeat(50, axis=0), rng.integers(2, size=60).repeat(50)
+    with pytest.warns(UserWarning, match="say nothing of new rows"):
+        assert "600 of the 600 held-out rows repeat" in fit(X, y).reason_
+    with pytest.warns(UserWarning, match="repeat a training row"):
+        tl.RepeatedClassifier(tl.AveragingClassifier()).fit(X, y)
+    assert "repeat" not in fit(*sample()).reason_
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_that_repeat_by_chance_are_noted_without_a_warning():
+    assert "repeat a training row" in fit(*sample(d=3, marginal="hypercube")).reason_
+
+
+def test_no_assumption_passes_where_none_was_tested():
+    X, y = sample(marginal="laplace")
+    for tester in (None, tl.CertificateTester(n_jobs=1)):
+        model = fit(X, y, tester=tester)
+        assert model.accepted_ and model.assumption_passed_ is None
+        assert model.reason_.endswith("The guarantee is proved.")
+    assert fit(X, y, tester=tl.MomentTester()).assumption_passed_ is False
+
+
+def test_the_reason_names_a_bound_that_was_not_checked():
+    mine = Says(tl.Outcome("accept", lower_bound=0.06))
+    wrapped = tl.DeadlineTester(tl.TesterLearner(tester=mine))
+    for tester in (mine, wrapped):
+        model = fit(*sample(), tester=tester)
+        assert model.accepted_ and "not checked" in model.reason_
+        assert "is proved" not in model.reason_
+
+
+def test_a_printed_outcome_names_its_class_and_rounds_its_bound_down():
+    outcome = tl.Outcome("accept", "fine", lower_bound=0.049999, origin_only=True)
+    assert (
+        str(outcome) == "accept: fine (lower bound 0.0499 for halfspaces through the origin only)"
+    )
+    assert "origin_only=True" in repr(outcome)
+
+
+def test_the_noise_tester_works_with_defaults():
+    X, y = sample(50_000, d=3, rate=0.03)
+    model = tl.TesterLearner(tester=tl.NoiseTester(), n_jobs=1).fit(X, y)
+    assert model.assumption_passed_ and model.accepted_
+    assert 0 < model.lower_bound_ <= model.error_ < 0.035
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [1, 2], ["no", "yes"]])
+def test_class_weights_are_in_the_callers_labels(labels):
+    X, y = sample(rate=0.2)
+    expected = fit(X, y, LogisticRegression(class_weight={1: 5}), REJECT, False).predict(X) > 0
+    assert expected.mean() > 0.7
+    y, weights = np.array(labels)[(y > 0).astype(int)], dict(zip(labels, [1, 5]))
+    weighted = LogisticRegression(class_weight=weights)
+    grid = GridSearchCV(LogisticRegression(), {"class_weight": [weights]}, cv=2)
+    for learner in (weighted, make_pipeline(weighted), grid):
+        assert ((fit(X, y, learner, REJECT, False).predict(X) == labels[1]) == expected).all()
+    assert weighted.class_weight == dict(zip(labels, [1, 5]))
+    assert np.mean(tl.RepeatedClassifier(weighted).fit(X, y).predict(X) == labels[1]) > 0.6
+
+
+def test_a_model_that_has_seen_the_rows_gets_no_held_out_bound():
+    class Warm:
+        def fit(self, X, y):
+            self.model_ = getattr(self, "model_", None) or KNeighborsClassifier(1).fit(X, y)
+            return self
+
+        def predict(self, X):
+            return self.model_.predict(X)
+
+    X, y = sample(60, d=40, rate=0.5)  # every classifier errs on half of the population
+    frozen = FrozenEstimator(KNeighborsClassifier(1).fit(X, y))
+    linear = FrozenEstimator(LogisticRegression(C=1e4).fit(X, y))
+    for learner in (frozen, make_pipeline(frozen), Warm().fit(X, y), linear):
+        for parts in [(learner, REJECT, False), (DummyClassifier(), REJECT, learner)]:
+            model = fit(X, y, *parts)
+            assert model.error_ == 0 and model.population_error_bound_ >= 0.5
+            assert "fitted before" in model.reason_
+        assert tl.RepeatedClassifier(learner, holdout=0.6).fit(X, y).slack_ == 1
+    X, y = sample(20_000)
+    assert fit(X, y, FrozenEstimator(LogisticRegression().fit(X, y))).accepted_
+    assert "before" not in fit(X, y, LogisticRegression(warm_start=True).fit(X, y)).reason_
+
+
+def test_the_models_own_attributes_are_passed_on():
+    X, y = sample()
+    model = fit(X, np.where(y > 0, "yes", "no"), LogisticRegression())
+    assert ((X @ model.coef_[0] + model.intercept_ > 0) == (model.predict(X) == "yes")).all()
+    assert ((model.predict_proba(X)[:, 1] > 0.5) == (model.predict(X) == "yes")).all()
+    assert not hasattr(fit(X, y), "predict_proba") and not hasattr(tl.TesterLearner(), "coef_")
+    assert not hasattr(fit(X, y, KNeighborsClassifier(), REJECT, False), "coef_")
+
+
+def test_progress_reaches_the_prover(monkeypatch):
+    shown, certify = [], tl.certify
+
+    def spy(*args, **options):
+        shown.append(options["progress"])
+        return certify(*args, **options)
+
+    monkeypatch.setattr("tlcore.testers.certificate.certify", spy)
+    fit(*sample(), progress=False), fit(*sample())
+    assert shown == [False, True]
+
+
+def test_a_short_time_limit_holds_on_a_wide_table():
+    fit(*sample(d=8))  # loads the compiled loops
+    X, y = sample(20_000, d=255)
+    started = time.process_time()
+    with threadpool_limits(1):
+        model = fit(X, y, max_work=None, time_limit=1)
+    assert time.process_time() - started < 4 and model.error_ < 0.2
 
 
 def test_estimator_contract():

@@ -25,18 +25,21 @@ class DeadlineTester(BaseEstimator):
     Parameters
     ----------
     algorithm : classifier
+        The Framework 3 algorithm.
     time_limit : float, optional
         Seconds after which the algorithm is killed. It then runs in a process of its own.
 
     Examples
     --------
-    >>> from tlcore import Problem
-    >>> X, y = Problem(d=3, rate=0.1).sample(200, random_state=0)
-    >>> DeadlineTester(ExactClassifier(max_work=5)).test(X, y).verdict
+    >>> import tlcore as tl
+    >>> X, y = tl.Problem(d=3, rate=0.1).sample(200, random_state=0)
+    >>> tl.DeadlineTester(tl.ExactClassifier(max_work=5)).test(X, y).verdict
     'accept'
-    >>> DeadlineTester(ExactClassifier(max_work=0)).test(X, y).verdict
+    >>> tl.DeadlineTester(tl.ExactClassifier(max_work=0)).test(X, y).verdict
     'reject'
     """
+
+    tests_assumption = False
 
     def __init__(self, algorithm: Any, *, time_limit: float | None = None) -> None:
         self.algorithm = algorithm

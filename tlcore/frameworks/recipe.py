@@ -5,41 +5,51 @@ lets a tester vouch for it, and falls back otherwise. Framework 4 filters the ro
 """
 
 import warnings
-from bisect import bisect_left
-from dataclasses import replace
-from math import ceil
+from time import monotonic
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
-from tlcore.certificates.certify import certify, check_columns
+from tlcore.certificates.certify import check_columns
+from tlcore.frameworks.evidence import Candidate, Evidence
+from tlcore.frameworks.parts import check_part, for_signs, scores
 from tlcore.learners.base import BinaryClassifier, HalfspaceClassifier
 from tlcore.learners.exact import ExactClassifier
 from tlcore.learners.local_search import LocalSearchClassifier
 from tlcore.numerics.budget import Budget
-from tlcore.numerics.confidence import rate_lower_bound, rate_upper_bound, vc_upper_bound
+from tlcore.numerics.confidence import note_repeats
 from tlcore.numerics.streams import own_stream
-from tlcore.numerics.timeouts import fit_within
-from tlcore.numerics.validation import Array, Seed, check_choice, check_number
+from tlcore.numerics.validation import Array, Seed, check_choice, check_number, check_points
+from tlcore.testers.certificate import CertificateTester
+from tlcore.testers.noise import NoiseTester
 from tlcore.testers.outcome import Outcome
 
-CERTIFICATE_SHARE = 0.8  # of the budget; the fallback has whatever is left
+LEARNER_SHARE = 0.2  # of the time limit, for the default learner
+CERTIFICATE_SHARE = 0.8  # of what is then left; the fallback has the rest
+ENDINGS = {  # by the fallback's optimal_
+    True: "finished",
+    False: "ran out of time or of precision",
+    None: "ran, and does not claim to be optimal",
+}
 
 
 class TesterLearner(BinaryClassifier):
     """Learn a classifier, and prove how it compares with the best halfspace.
 
-    The fast learner's result is accepted only when the tester passes *and* the sample proves
+    The recipe of survey section 2.2. The fast learner's result is accepted only when the tester
+    passes *and* the sample proves
 
         population error <= ratio * opt + epsilon
 
     at the given confidence. Otherwise the fallback runs. Either way the bounds below hold on every
     distribution: a wrong assumption costs time, or weakens the bounds, and never falsifies them.
-    Population bounds assume only that the rows are independent draws from one distribution, and
-    that the learner and fallback have not seen them before. A frozen model that was fitted or tuned
-    on these rows breaks that condition, and nothing here can detect it.
+    Population bounds assume that the rows are independent draws from one distribution, and that
+    the learner's parameters were not tuned on them. A learner that carries an earlier fit, as a
+    ``FrozenEstimator`` does, gets a VC bound if it is linear, and otherwise none.
 
     Parameters
     ----------
@@ -48,18 +58,24 @@ class TesterLearner(BinaryClassifier):
         there is a warning and the fallback runs. :class:`LocalSearchClassifier` by default.
     tester : object, optional
         Anything whose ``test(X, y, model)`` returns an :class:`Outcome`. Its ``lower_bound`` is
-        all that is taken as known about opt, so a verdict alone proves nothing. By default
-        :func:`certify` runs until it has proved enough.
+        all that is taken as known about opt, so a verdict alone proves nothing.
+        :class:`CertificateTester` by default.
     fallback : classifier or False, optional
-        The slow learner. :class:`ExactClassifier` by default; ``False`` for none.
+        The slow learner. :class:`ExactClassifier` by default; ``False`` for none. Unless its
+        ``optimal_`` is true, it replaces the fast classifier only if no worse on the held-out rows.
     outlier_filter : SpectralFilter, optional
         Gives Framework 4. The learner and tester see only the rows that it keeps, and the test
-        fails if it removes more than ``epsilon`` of them.
-    ratio, epsilon, confidence : float
-        The guarantee asked for.
+        rejects if it removes more than ``epsilon`` of them.
+    ratio : float
+        The multiple of opt that the guarantee allows, at least 1.
+    epsilon : float
+        The error that it allows on top of that.
+    confidence : float
+        The probability, over the sample, with which all population bounds hold together.
     fit_intercept : bool
-        Whether opt is over all halfspaces, or those through the origin. For the latter, a row on
-        the boundary counts as an error.
+        Whether opt is over all halfspaces, or those through the origin, for which a row on the
+        boundary counts as an error. If a tester accepts with a bound for the origin only, and all
+        halfspaces are wanted, a certificate is sought before the fallback runs.
     holdout : float
         The share of rows kept from the fast learner, to bound its population error.
     shortcut : bool
@@ -67,37 +83,45 @@ class TesterLearner(BinaryClassifier):
         without label noise.
     learner_time_limit : float, optional
         Seconds after which the fast learner is killed. It then runs in a process of its own.
-    time_limit, max_work : float
-        The budget that the default tester and fallback share, as in :func:`certify`.
+    time_limit : float
+        Seconds for the default learner, tester and fallback together.
+    max_work : float, optional
+        A limit in counted work for the default tester and fallback. It replaces the clock.
     n_jobs : int
         Cores for the default tester.
+    progress : bool
+        Let the default tester show a bar on long runs.
     random_state : int, optional
+        Seeds the holdout and the default parts.
 
     Attributes
     ----------
     accepted_ : bool
         The fast path proved the guarantee.
-    assumption_passed_ : bool
-        The tester accepted. Its full result is ``outcome_``.
+    assumption_passed_ : bool or None
+        The tester's verdict on its assumption, or None if none was tested, as by default.
+    outcome_ : Outcome
+        The tester's full result.
     guaranteed_ : bool
         The guarantee is proved for the returned classifier, by either path.
     model_ : classifier
-        The classifier that makes the predictions, fitted to labels of -1 and +1.
+        The classifier that makes the predictions, fitted to labels of -1 and +1. Its ``coef_``,
+        ``intercept_`` and ``predict_proba`` are passed on, where it has them.
     route_ : {"fast", "fallback"}
         Where ``model_`` came from.
     reason_ : str
-        What happened, in words.
+        What happened, in words, and anything unchecked on which the bounds rest.
     error_, lower_bound_, excess_bound_ : float
-        On the rows given to ``fit``: the error of ``model_``, a proved floor under every
-        halfspace's error, and the difference.
+        On the rows given to ``fit``: the error of ``model_``, a floor under every halfspace's
+        error, and the difference.
     population_error_bound_, population_lower_bound_, population_excess_bound_ : float
-        The same for unseen rows. They hold together with probability ``confidence``.
+        The same for further draws from the source of the rows.
 
     Examples
     --------
-    >>> from tlcore import Problem
-    >>> X, y = Problem(d=3, rate=0.1).sample(5000, random_state=0)
-    >>> model = TesterLearner(ratio=2, epsilon=0.01, max_work=5).fit(X, y)
+    >>> import tlcore as tl
+    >>> X, y = tl.Problem(d=3, rate=0.1).sample(5000, random_state=0)
+    >>> model = tl.TesterLearner(ratio=2, epsilon=0.01, max_work=5).fit(X, y)
     >>> model.accepted_, model.route_
     (True, 'fast')
     """
@@ -119,6 +143,7 @@ class TesterLearner(BinaryClassifier):
         time_limit: float = 120,
         max_work: float | None = None,
         n_jobs: int = -1,
+        progress: bool = True,
         random_state: Seed = 0,
     ) -> None:
         self.learner = learner
@@ -135,57 +160,105 @@ class TesterLearner(BinaryClassifier):
         self.time_limit = time_limit
         self.max_work = max_work
         self.n_jobs = n_jobs
+        self.progress = progress
         self.random_state = random_state
 
     def _fit(self, X: Array, signs: Array) -> None:
-        self._check_parameters()
-        if self.tester is None:
-            check_columns("auto", X.shape[1] + self.fit_intercept)
-        n = len(X)
-        held = own_stream(self.random_state, "recipe").permutation(n) < self.holdout * (n - 1)
-        fast, error_bound = self._run_learner(X, signs, held)
-        budget, least, self.accepted_ = Budget(self.time_limit, self.max_work), 0, False
-        needed = bisect_left(range(n + 1), True, key=lambda k: self._meets(error_bound, k, n))
-        if fast is not None and self.shortcut and needed == 0:
+        evidence = self._hold_out(X, signs)
+        budget = Budget(self.time_limit, self.max_work)
+        # 1. Run the Framework 2 learner. The result is None if it crashes or overruns.
+        fast = self._run_learner(evidence, budget)
+        # 2. Run the tester, which also adds its lower bound on opt to the evidence.
+        passed = self._run_tester(fast, evidence, budget)
+        # 3. If it accepts, and the bound is strong enough, return the learner's classifier.
+        self.accepted_ = passed and evidence.proves(fast)
+        # 4. Otherwise run the slow Framework 1 learner.
+        chosen = fast if self.accepted_ else self._run_fallback(fast, evidence, budget)
+        self._report(chosen, "fast" if chosen is fast else "fallback", evidence)
+
+    def _run_learner(self, evidence: Evidence, budget: Budget) -> Candidate | None:
+        learner = self._default_learner() if self.learner is None else self.learner
+        # The filter is fitted here without the held rows, so that the classifier never sees them.
+        rows = ~evidence.held
+        rows[rows.copy()] = self._kept(evidence.X[rows])
+        if len(np.unique(evidence.signs[rows])) < 2:
+            reason = "the holdout and any filter left the learner fewer than two classes"
+            if self.fallback is False:
+                raise ValueError(f"There is no fallback, and {reason}.")
+        else:
+            try:
+                return evidence.fit(
+                    for_signs(learner, self.classes_), rows, self.learner_time_limit
+                )
+            except Exception as error:
+                if self.fallback is False:
+                    raise
+                reason = f"the learner failed ({error!r})"
+                warnings.warn(f"Falling back: {reason}.", FitFailedWarning, stacklevel=4)
+            finally:
+                if self.learner is not None:  # its time is its own
+                    budget.started = monotonic()
+        self.outcome_ = Outcome("inconclusive", reason)
+        return None
+
+    def _run_tester(self, fast: Candidate | None, evidence: Evidence, budget: Budget) -> bool:
+        self.assumption_passed_: bool | None = None
+        if fast is None:
+            return False
+        if self.shortcut and evidence.proves(fast):
             self.outcome_ = Outcome("inconclusive", "held-out error made a test unnecessary")
-            self.accepted_ = True
-        elif fast is not None:
-            self.outcome_, least = self._run_tester(X, signs, fast, needed, budget)
-            self.accepted_ = self.outcome_.accepted and least >= needed
+            return True
+        kept = self._kept(evidence.X)  # errors on the kept rows are errors on all rows
+        X, signs, removed = evidence.X[kept], evidence.signs[kept], 1 - kept.mean()
+        if removed > self.epsilon or len(np.unique(signs)) < 2:
+            reason = f"the filter removed {removed:.1%} of the rows"
+            self.outcome_ = Outcome("reject", reason, removed, self.epsilon)
+            self.assumption_passed_ = False
+            return False
 
-        self.assumption_passed_, claimed = self.outcome_.accepted, least
-        self.model_, self.route_, self.reason_ = fast, "fast", f"Tester: {self.outcome_}."
-        if self.assumption_passed_ and not self.accepted_:
-            self.reason_ += " That proves less than was asked for."
-        optimal = self._in_class(fast) and self._errors(fast, X, signs) <= least
-        if not (self.accepted_ or optimal or self.fallback is False):
-            slow, slow_bound, slow_least = self._run_fallback(X, signs, held, budget)
-            finished = getattr(slow, "optimal_", True)
-            ending = "finished" if finished else "ran out of time or of precision"
-            self.reason_ += f" The fallback {ending}."
-            least, check = max(least, slow_least), (X[held], signs[held])
-            if finished or fast is None or self._errors(slow, *check) < self._errors(fast, *check):
-                self.model_, self.route_, error_bound = slow, "fallback", slow_bound
+        def consult(tester: Any) -> Outcome:
+            if isinstance(tester, CertificateTester):
+                outcome = tester.prove(X, signs, evidence.needed(fast), fast.model)
+            elif not isinstance(outcome := tester.test(X, signs, fast.model), Outcome):
+                raise TypeError(f"The tester must return an Outcome, not {outcome!r}.")
+            if not (outcome.origin_only and self.fit_intercept):
+                evidence.add_lower_bound(outcome.lower_bound, len(X), tester)
+            return outcome
 
-        errors = self._errors(self.model_, X, signs)
-        if self.tester is not None and errors < claimed and self._in_class(self.model_):
-            raise ValueError(
-                f"The tester's lower_bound is false: it claims {claimed} errors for every "
-                f"halfspace, and one makes {errors}."
-            )
-        self.error_, self.lower_bound_ = errors / n, least / n
-        self.excess_bound_ = max(0, errors - least) / n
-        self.population_error_bound_ = error_bound
-        self.population_lower_bound_ = rate_lower_bound(least, n, self._failure)
-        self.population_excess_bound_ = max(0.0, error_bound - self.population_lower_bound_)
-        self.guaranteed_ = self._meets(error_bound, least, n)
-        self.reason_ += f" The guarantee is {'' if self.guaranteed_ else 'not '}proved."
+        tester = self._default_tester(budget) if self.tester is None else self.tester
+        self.outcome_ = consult(tester)
+        if getattr(tester, "tests_assumption", True):
+            self.assumption_passed_ = self.outcome_.accepted
+        if self.outcome_.origin_only and self.fit_intercept:
+            evidence.notes.append("That bound on opt is of use only with fit_intercept=False.")
+            if self.outcome_.accepted and self.fallback is not False:
+                evidence.notes.append(
+                    f"In its place, {consult(self._default_tester(budget)).reason}."
+                )
+        if self.outcome_.accepted and not evidence.proves(fast):
+            evidence.notes.append("That proves less than was asked for.")
+        return self.outcome_.accepted
 
-    def _decide(self, X: Array) -> Array:
-        return scores(self.model_, X)
+    def _run_fallback(
+        self, fast: Candidate | None, evidence: Evidence, budget: Budget
+    ) -> Candidate:
+        if fast and (self.fallback is False or (fast.in_class and fast.errors <= evidence.least)):
+            return fast
+        if fast and self.fallback is None and budget.exhausted:
+            evidence.notes.append("The fallback ran out of time before it began.")
+            return fast
+        learner = self._default_fallback(budget) if self.fallback is None else self.fallback
+        # A halfspace may use every row, because a VC term covers it.
+        rows = ~evidence.held | isinstance(learner, HalfspaceClassifier)
+        slow = evidence.fit(for_signs(learner, self.classes_), rows)
+        if isinstance(learner, ExactClassifier) and learner.fit_intercept >= self.fit_intercept:
+            evidence.add_lower_bound(slow.model.lower_bound_, len(rows), learner)
+        optimal = getattr(slow.model, "optimal_", None)
+        evidence.notes.append(f"The fallback {ENDINGS[optimal]}.")
+        return fast if fast and not optimal and fast.held_errors < slow.held_errors else slow
 
-    def _check_parameters(self) -> None:
-        Budget(self.time_limit, self.max_work)
+    def _hold_out(self, X: Array, signs: Array) -> Evidence:
+        """Check the parameters, and choose the rows that the fast learner will not see."""
         check_number("ratio", self.ratio, 1, 1e9)
         check_number("epsilon", self.epsilon, 0, 1)
         check_number("confidence", self.confidence, 0, 1, strict=True)
@@ -196,134 +269,67 @@ class TesterLearner(BinaryClassifier):
         parts = {"learner": "fit", "tester": "test", "fallback": "fit", "outlier_filter": "keep"}
         for name, method in parts.items():
             part = getattr(self, name)
-            absent = part is None or (name == "fallback" and part is False)
-            if not absent and (isinstance(part, type) or not hasattr(part, method)):
-                raise TypeError(f"{name} must be an object with a {method} method, not {part!r}.")
+            if not (part is None or (name == "fallback" and part is False)):
+                check_part(name, part, method)
+        if self.tester is None:
+            check_columns("auto", X.shape[1] + self.fit_intercept)
+        order = own_stream(self.random_state, "recipe").permutation(len(X))
+        held = order < self.holdout * (len(X) - 1)
+        return Evidence(
+            X, signs, held, self.ratio, self.epsilon, self.confidence, self.fit_intercept
+        )
+
+    def _report(self, chosen: Any, route: str, evidence: Evidence) -> None:
+        evidence.check_consistent()
+        n, least = len(evidence.X), evidence.least
+        self.model_, self.route_, self.guaranteed_ = chosen.model, route, evidence.proves(chosen)
+        self.error_, self.lower_bound_ = chosen.errors / n, least / n
+        self.excess_bound_ = max(0, chosen.errors - least) / n
+        self.population_error_bound_ = chosen.error_bound
+        self.population_lower_bound_ = evidence.opt_bound(least)
+        self.population_excess_bound_ = max(0.0, chosen.error_bound - self.population_lower_bound_)
+        sentences = [f"Tester: {self.outcome_}.", *evidence.notes, evidence.conclusion(chosen)]
+        self.reason_ = " ".join([*sentences, note_repeats(evidence.X, evidence.held)]).strip()
+
+    def _kept(self, X: Array) -> Array:
+        if self.outlier_filter is None:
+            return np.ones(len(X), dtype=bool)
+        return clone(self.outlier_filter, safe=False).fit(X).keep(X)
+
+    def _default_learner(self) -> LocalSearchClassifier:
+        learner = LocalSearchClassifier(random_state=self.random_state)
+        learner.fit_intercept = self.fit_intercept and not isinstance(self.tester, NoiseTester)
+        if self.max_work is None:
+            learner.max_work = min(learner.max_work, LEARNER_SHARE * self.time_limit)
+        return learner
+
+    def _default_tester(self, budget: Budget) -> CertificateTester:
+        share = budget.share(CERTIFICATE_SHARE)
+        share.spend(share.time_limit)  # certify keeps its own count, so charge the whole share
+        return CertificateTester(n_jobs=self.n_jobs, progress=self.progress, **self._options(share))
+
+    def _default_fallback(self, budget: Budget) -> ExactClassifier:
+        return ExactClassifier(**self._options(budget.share(1)))
+
+    def _options(self, share: Budget) -> dict[str, Any]:
+        limits = {"time_limit": share.time_limit, "max_work": share.max_work}
+        return {"fit_intercept": self.fit_intercept, "random_state": self.random_state, **limits}
+
+    def _decide(self, X: Array) -> Array:
+        return scores(self.model_, X)
 
     @property
-    def _failure(self) -> float:
-        """A third each for the fast learner's error, the fallback's error, and opt."""
-        return (1 - self.confidence) / 3
+    def coef_(self) -> Array:
+        """The normal of ``model_``, if it is linear."""
+        return self.model_.coef_
 
-    def _meets(self, error_bound: float, least: int, n: int) -> bool:
-        opt = rate_lower_bound(least, n, self._failure)
-        return bool(error_bound <= self.ratio * opt + self.epsilon)
+    @property
+    def intercept_(self) -> Array:
+        """The intercept of ``model_``, if it is linear."""
+        return self.model_.intercept_
 
-    def _errors(self, model: Any, X: Array, signs: Array) -> int:
-        if isinstance(model, HalfspaceClassifier) and not self.fit_intercept:
-            return int(np.count_nonzero(signs * model.decision_function(X) <= 0))
-        return int(np.count_nonzero((scores(model, X) > 0) != (signs > 0)))
-
-    def _in_class(self, model: Any) -> bool:
-        return isinstance(model, HalfspaceClassifier) and (
-            self.fit_intercept or not model.intercept_.any()
-        )
-
-    def _held_out_bound(self, model: Any, X: Array, signs: Array) -> float:
-        return rate_upper_bound(self._errors(model, X, signs), len(X), self._failure)
-
-    def _filtered(self, X: Array, signs: Array) -> tuple[Array, Array]:
-        if self.outlier_filter is None:
-            return X, signs
-        kept = clone(self.outlier_filter, safe=False).fit(X).keep(X)
-        return X[kept], signs[kept]
-
-    def _run_learner(self, X: Array, signs: Array, held: Array) -> tuple[Any, float]:
-        """Return the classifier, or None if there is none, and a bound on its population error."""
-        default = LocalSearchClassifier(
-            fit_intercept=self.fit_intercept, random_state=self.random_state
-        )
-        learner = default if self.learner is None else self.learner
-        # The filter is fitted here without the held rows, so that the classifier never sees them.
-        rows, labels = self._filtered(X[~held], signs[~held])
-        if len(np.unique(labels)) < 2:
-            reason = "the holdout and any filter left the learner fewer than two classes"
-            if self.fallback is False:
-                raise ValueError(f"There is no fallback, and {reason}.")
-        else:
-            try:
-                model = fit_within(self.learner_time_limit, learner, rows, labels)
-                return model, self._held_out_bound(model, X[held], signs[held])
-            except Exception as error:
-                if self.fallback is False:
-                    raise
-                reason = f"the learner failed ({error!r})"
-                warnings.warn(f"Falling back: {reason}.", FitFailedWarning, stacklevel=4)
-        self.outcome_ = Outcome("inconclusive", reason)
-        return None, 1.0
-
-    def _run_tester(
-        self, X: Array, signs: Array, model: Any, needed: int, budget: Budget
-    ) -> tuple[Outcome, int]:
-        """Return the outcome, and the number of errors that it proves every halfspace makes."""
-        n = len(X)
-        X, signs = self._filtered(X, signs)  # errors on the kept rows are errors on all rows
-        if (removed := 1 - len(X) / n) > self.epsilon or len(np.unique(signs)) < 2:
-            reason = f"the filter removed {removed:.1%} of the rows"
-            return Outcome("reject", reason, removed, self.epsilon), 0
-        if self.tester is not None:
-            outcome = self.tester.test(X, signs, model)
-            if not isinstance(outcome, Outcome):
-                raise TypeError(f"The tester must return an Outcome, not {outcome!r}.")
-            if outcome.origin_only and self.fit_intercept:
-                reason = f"{outcome.reason} (its bound on opt needs fit_intercept=False)"
-                return replace(outcome, reason=reason), 0
-            floor = check_number("The tester's lower_bound", outcome.lower_bound, 0, 1)
-            return outcome, ceil(floor * len(X) - 1e-6)
-
-        share = budget.share(CERTIFICATE_SHARE)
-        certificate = certify(
-            X,
-            signs,
-            fit_intercept=self.fit_intercept,
-            classifier=model if isinstance(model, BaseEstimator) else None,
-            target=min(needed / len(X), 1),
-            time_limit=share.time_limit,
-            max_work=share.max_work,
-            n_jobs=self.n_jobs,
-            random_state=self.random_state,
-        )
-        share.spend(share.time_limit)  # certify keeps its own count, so charge the whole share
-        least = certificate.least_errors
-        outcome = Outcome(
-            "accept" if least >= needed else "inconclusive",
-            f"every halfspace errs on {least} rows or more, where "
-            + (f"{needed} would be enough" if needed <= n else "no number would be enough"),
-            witness=certificate,
-            lower_bound=certificate.lower_bound,
-            origin_only=not self.fit_intercept,
-        )
-        return outcome, least
-
-    def _run_fallback(
-        self, X: Array, signs: Array, held: Array, budget: Budget
-    ) -> tuple[Any, float, int]:
-        """Return the classifier, a bound on its population error, and a floor on errors."""
-        if self.fallback is None:
-            rest = budget.share(1)
-            model = ExactClassifier(
-                fit_intercept=self.fit_intercept,
-                time_limit=rest.time_limit,
-                max_work=rest.max_work,
-                random_state=self.random_state,
-            )
-        else:
-            model = self.fallback
-        if not isinstance(model, HalfspaceClassifier):
-            model = fit_within(None, model, X[~held], signs[~held])
-            return model, self._held_out_bound(model, X[held], signs[held]), 0
-        # A halfspace may use every row, because a VC term covers it.
-        model = fit_within(None, model, X, signs)
-        bound = vc_upper_bound(self._errors(model, X, signs), len(X), X.shape[1] + 1, self._failure)
-        covers = isinstance(model, ExactClassifier) and model.fit_intercept >= self.fit_intercept
-        return model, bound, round(model.lower_bound_ * len(X)) if covers else 0
-
-
-def scores(model: Any, X: Array) -> Array:
-    """A number for each row, positive where a model fitted to labels of -1 and +1 predicts +1."""
-    if isinstance(model, BinaryClassifier):
-        return model.decision_function(X)
-    predictions = np.asarray(model.predict(X), dtype=np.float64).ravel()
-    if len(predictions) != len(X) or np.isnan(predictions).any():
-        raise ValueError("predict must return one label for each row, and no NaN.")
-    return predictions
+    @available_if(lambda self: hasattr(getattr(self, "model_", self.learner), "predict_proba"))
+    def predict_proba(self, X: Any) -> Array:
+        """The probabilities that ``model_`` gives to ``classes_``. No bound covers them."""
+        check_is_fitted(self)
+        return self.model_.predict_proba(check_points(X, self, reset=False))

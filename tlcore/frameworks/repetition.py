@@ -4,11 +4,11 @@ from math import ceil, log, sqrt
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
-from tlcore.frameworks.recipe import scores
+from tlcore.frameworks.parts import check_part, for_signs, remembers_a_fit, scores
 from tlcore.learners.base import BinaryClassifier
+from tlcore.numerics.confidence import note_repeats
 from tlcore.numerics.streams import own_stream
 from tlcore.numerics.timeouts import fit_within
 from tlcore.numerics.validation import Array, Seed, check_number
@@ -35,10 +35,14 @@ class RepeatedClassifier(BinaryClassifier):
     learner : classifier
         Each run's ``random_state`` parameters are drawn afresh, so that runs are independent.
         A seed that the learner keeps in any other way is shared by all runs.
-    failure, learner_failure : float
+    failure : float
+        The failure probability wanted.
+    learner_failure : float
+        The most that one run's failure probability can be. This is assumed, and not checked.
     holdout : float
         The share of the rows on which the runs are compared.
     random_state : int, optional
+        Seeds the division of the rows, and the runs.
 
     Attributes
     ----------
@@ -49,12 +53,14 @@ class RepeatedClassifier(BinaryClassifier):
     slack_ : float
         Its population error is within this of the best run's, except with probability
         ``failure / 2``.
+    note_ : str
+        Empty, unless held-out rows repeat training rows or the learner carries an earlier fit.
 
     Examples
     --------
-    >>> from tlcore import AveragingClassifier, Problem
-    >>> X, y = Problem(d=3).sample(20_000, random_state=0)
-    >>> model = RepeatedClassifier(AveragingClassifier(), failure=0.01).fit(X, y)
+    >>> import tlcore as tl
+    >>> X, y = tl.Problem(d=3).sample(20_000, random_state=0)
+    >>> model = tl.RepeatedClassifier(tl.AveragingClassifier(), failure=0.01).fit(X, y)
     >>> len(model.models_), round(model.slack_, 2)
     (8, 0.06)
     """
@@ -75,6 +81,7 @@ class RepeatedClassifier(BinaryClassifier):
         self.random_state = random_state
 
     def _fit(self, X: Array, signs: Array) -> None:
+        check_part("learner", self.learner, "fit")
         repeats = repeats_needed(self.failure, self.learner_failure)
         rng = own_stream(self.random_state, "repetition")
         cut = max(round(check_number("holdout", self.holdout, 0, 1, strict=True) * len(X)), 1)
@@ -85,9 +92,12 @@ class RepeatedClassifier(BinaryClassifier):
         fresh, positive = X[held], signs[held] > 0
         self.model_ = min(self.models_, key=lambda m: np.sum((scores(m, fresh) > 0) != positive))
         self.slack_ = sqrt(2 * log(4 * repeats / self.failure) / cut)
+        self.note_ = note_repeats(X, np.isin(np.arange(len(X)), held))
+        if remembers_a_fit(self.learner):
+            self.slack_, self.note_ = 1.0, "The learner was fitted before, so no row is fresh."
 
     def _run(self, X: Array, signs: Array, rng: np.random.Generator) -> Any:
-        learner = clone(self.learner, safe=False) if np.ptp(signs) else DummyClassifier()
+        learner = for_signs(self.learner, self.classes_) if np.ptp(signs) else DummyClassifier()
         for name in learner.get_params() if hasattr(learner, "get_params") else []:
             if name.endswith("random_state"):
                 learner.set_params(**{name: int(rng.integers(2**31))})

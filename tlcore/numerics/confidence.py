@@ -1,12 +1,17 @@
 """From counts on a sample to bounds on the population."""
 
+from warnings import warn
+
 import numpy as np
-from scipy.special import betaincinv, gammaln, logsumexp
+import pandas as pd
+from scipy.special import betainccinv, betaincinv, gammaln, logsumexp
+
+from tlcore.numerics.validation import Array
 
 
 def rate_upper_bound(count: int, n: int, failure: float) -> float:
     """Clopper-Pearson: the true rate exceeds this with probability at most ``failure``."""
-    return 1.0 if count >= n else float(betaincinv(count + 1, n - count, 1 - failure))
+    return 1.0 if count >= n else float(betainccinv(count + 1, n - count, failure))
 
 
 def rate_lower_bound(count: int, n: int, failure: float) -> float:
@@ -29,3 +34,24 @@ def vc_upper_bound(errors: int, n: int, vc_dimension: int, failure: float) -> fl
     slack = 4 * (log_growth + np.log(4 / failure)) / n
     observed = errors / n
     return float(min(1.0, observed + slack / 2 + np.sqrt(observed * slack + slack**2 / 4)))
+
+
+def note_repeats(X: Array, held: Array) -> str:
+    """Say what a population bound means if held-out rows repeat other rows; else return "".
+
+    Draws from a small grid repeat, and no harm is done. Repeats that the columns' numbers of values
+    do not explain suggest copied rows, which are not independent draws, so they also warn.
+    """
+    table = pd.DataFrame(X + 0.0, copy=False)  # adding 0.0 clears a minus zero
+    keys = pd.util.hash_pandas_object(table, index=False, categorize=False)
+    repeats = int(keys[held].isin(keys[~held]).sum())
+    if not repeats:
+        return ""
+    note = (
+        f"{repeats} of the {held.sum()} held-out rows repeat a training row. Population bounds are "
+        "for further draws from a source that repeats rows as often, and say nothing of new rows "
+        "alone. If the repeats are copies, remove them and fit again."
+    )
+    if repeats > held.sum() / 10 and np.log(table.nunique()).sum() > 2 * np.log(len(X)):
+        warn(note, UserWarning, stacklevel=4)
+    return note

@@ -1,6 +1,7 @@
 """The result of every tester."""
 
 from dataclasses import dataclass, field
+from decimal import ROUND_FLOOR, Context
 from math import isfinite, nan
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ class Outcome:
     Attributes
     ----------
     verdict : {"accept", "reject", "inconclusive"}
+        A test is inconclusive if it could not be run, or could prove nothing either way.
     reason : str
         The verdict in words.
     statistic, threshold : float
@@ -20,7 +22,7 @@ class Outcome:
         What departs most from the assumption. Each tester documents its own.
     lower_bound : float
         When the tester was given labels: every halfspace errs on at least this share of the rows.
-        It is proved from the sample and holds whatever the verdict. 0 says nothing.
+        It must be proved from the sample, and holds whatever the verdict. 0 says nothing.
     origin_only : bool
         Whether ``lower_bound`` covers only halfspaces through the origin.
     """
@@ -31,7 +33,7 @@ class Outcome:
     threshold: float = nan
     witness: Any = field(default=None, repr=False)
     lower_bound: float = 0.0
-    origin_only: bool = field(default=False, repr=False)
+    origin_only: bool = False
 
     @property
     def accepted(self) -> bool:
@@ -42,7 +44,11 @@ class Outcome:
         return self.accepted
 
     def __str__(self) -> str:
-        return f"{self.verdict}: {self.reason}"
+        if not self.lower_bound > 0:
+            return f"{self.verdict}: {self.reason}"
+        shown = Context(3, ROUND_FLOOR).create_decimal(repr(float(self.lower_bound)))
+        halfspaces = "halfspaces through the origin only" if self.origin_only else "all halfspaces"
+        return f"{self.verdict}: {self.reason} (lower bound {shown:f} for {halfspaces})"
 
     @classmethod
     def compare(
