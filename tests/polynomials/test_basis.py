@@ -39,6 +39,22 @@ def test_features_match_their_definition(d, degree, family):
     np.testing.assert_allclose(basis.features(X), np.transpose(expected), atol=1e-10)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: tl.Basis(1000, 4).terms,
+        lambda: tl.Basis(3, 220).terms,
+        lambda: tl.Basis(1000, 4, "parity").describe(1, []),
+        lambda: tl.Basis(1000, 4).features(np.zeros((1, 1000))),
+        lambda: tl.Basis(100, 3).features(np.zeros((10_000, 100))),
+        lambda: Moments(tl.Basis(1000, 4)),
+    ],
+)
+def test_a_huge_basis_is_refused_before_it_is_allocated(call):
+    with pytest.raises(ValueError, match="the limit is"):
+        call()
+
+
 def test_bases_are_orthonormal():
     X, weights = gauss_grid(3, 5)
     gram = Moments(tl.Basis(3, 8)).add(X, weights).gram

@@ -1,3 +1,6 @@
+from fractions import Fraction
+from math import prod
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -12,6 +15,76 @@ def oracle(features, y):
     return cp.Problem(cp.Minimize(cp.norm1(features @ coef - y))).solve("HIGHS") / len(y)
 
 
+def exact_oracle(rows, y):
+    """The least loss, after the columns are made orthogonal in rational arithmetic."""
+    kept = []
+    for column in np.array([[Fraction(value) for value in row] for row in rows]).T:
+        for other in kept:
+            column = column - other * (column @ other / (other @ other))
+        if column.any():
+            kept.append(column / np.abs(column).max())
+    return oracle(np.array(kept, dtype=float).T, y)
+
+
+def awkward_columns(kind, rng):
+    x = rng.standard_normal((30, 2))
+    outlier = np.eye(30, 2) * 10.0 ** rng.integers(2, 30)
+    return {
+        "offset": (10 * x).round() + 10.0 ** rng.integers(3, 15),
+        "outliers": x + outlier,
+        "clusters": x + 10.0 ** rng.integers(1, 12) * (np.arange(30) % 2)[:, None],
+        "rounded multiple": x[:, :1] * [1, 0.1],
+        "near multiple": x[:, :1] + x * [0, 10.0 ** rng.integers(-15, -3)],
+        "ties": x.round(),
+        "heavy tails": np.sort(rng.standard_cauchy((30, 2)) ** 3, axis=0),
+    }[kind]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "kind",
+    ["offset", "outliers", "clusters", "rounded multiple", "near multiple", "ties", "heavy tails"],
+)
+def test_bounds_hold_for_the_callers_own_numbers(kind):
+    rng, basis = np.random.default_rng(0), tl.Basis(2, 2, "monomial")
+    for _ in range(6):
+        X, y = awkward_columns(kind, rng), rng.choice([-1.0, 1.0], 30)
+        features = basis.features(X)
+        assert tl.l1_regression(features, y).dual_bound <= exact_oracle(features, y) + 1e-7
+        unrounded = [[prod(Fraction(row[j]) for j in term) for term in basis.terms] for row in X]
+        bound, best = tl.LowDegreeClassifier(2).fit(X, y).dual_bound_, exact_oracle(unrounded, y)
+        assert bound <= best + 1e-7
+        if kind in ("offset", "ties"):
+            assert bound >= best - 1e-6
+
+
+def test_a_dropped_direction_leaves_no_false_bound():
+    t = 1.7e9 + np.arange(100)
+    features, y = np.column_stack([t**0, t, t**2]), np.sign(np.abs(t - t.mean()) - 25)
+    fit = tl.l1_regression(features, y)
+    assert fit.dual_bound <= exact_oracle(features, y) < 0.7
+    assert not fit.converged
+
+
+@pytest.mark.parametrize("outlier", [1e3, 1e9, -1e20])
+def test_one_outlier_does_not_spoil_the_polynomial(outlier):
+    x = np.r_[np.linspace(-1, 1, 200), outlier]
+    X, y = x[:, None], np.sign(np.abs(x) - 0.5)
+    model = tl.LowDegreeClassifier(3).fit(X, y)
+    best = exact_oracle([[Fraction(value) ** j for j in range(4)] for value in x], y)
+    assert best - 1e-3 <= model.dual_bound_ <= best + 1e-7
+    assert np.abs(model.polynomial_(X) - y).mean() == pytest.approx(best, abs=1e-3)
+    assert model.l1_loss_ == pytest.approx(best, abs=1e-3)
+    assert model.score(X, y) == 1
+
+
+def test_one_hot_and_constant_columns_keep_the_bound_tight():
+    X, y = tl.Problem(2, rate=0.2).sample(600, 0)
+    table = np.column_stack([X, np.eye(3)[np.arange(600) % 3], np.full(600, 14.62)])
+    model = tl.LowDegreeClassifier(3).fit(table, y)
+    assert model.dual_bound_ == pytest.approx(model.l1_loss_, rel=1e-6)
+
+
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.integers(0, 10**6), st.integers(1, 80), st.integers(1, 8), st.booleans(), st.booleans())
 def test_loss_and_bound_bracket_the_linear_program(seed, n, width, tied, singular):
@@ -22,7 +95,7 @@ def test_loss_and_bound_bracket_the_linear_program(seed, n, width, tied, singula
     if singular:
         features = np.column_stack([features, 2 * features[:, 0], np.zeros(n)])
     best = oracle(features, y)
-    fit = tl.l1_regression(features * 10.0 ** rng.integers(-9, 10, features.shape[1]), y)
+    fit = tl.l1_regression(features * 2.0 ** rng.integers(-30, 30, features.shape[1]), y)
     assert fit.converged
     assert fit.dual_bound - 1e-9 <= best <= fit.loss + 1e-9
     assert fit.loss - fit.dual_bound <= 1e-7 * fit.loss + 1e-9

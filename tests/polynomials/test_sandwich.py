@@ -27,6 +27,10 @@ def test_sandwich_encloses_the_step_and_its_gaussian_mass(degree, threshold):
     assert sandwich.gap <= largest_gap(degree) * (1 + 1e-12)
 
 
+def test_the_largest_gap_is_attained():
+    assert [largest_gap(k) for k in (2, 4, 8)] == pytest.approx([1, 2 / 3, 8 / 15])
+
+
 def test_degree_two_is_cantelli():
     assert tl.Sandwich(2, 3).gap == pytest.approx(1 / 10)
 

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from tlcore import Hypercube, MomentTester, SpectralFilter, SpectralTester
 from tlcore.numerics.confidence import rate_lower_bound
 from tlcore.problems.codes import corners
 from tlcore.references.empirical import Empirical
+from tlcore.references.two_samples import Pooled
 
 TESTERS = [MomentTester, SpectralTester]
 
@@ -27,40 +30,66 @@ def test_features_are_orthonormal_on_the_sample():
     np.testing.assert_allclose(H[:, 0], 1)
 
 
-def test_degree_one_is_the_mahalanobis_distance():
+def test_degree_one_is_the_mahalanobis_distance_from_the_pool():
     rng = np.random.default_rng(1)
     rows, X = rng.exponential(size=(2, 500, 3))
-    shift = X.mean(axis=0) - rows.mean(axis=0)
-    expected = np.sqrt(shift @ np.linalg.solve(np.cov(rows.T, bias=True), shift))
+    pool = np.vstack([rows, X])
+    shift = X.mean(axis=0) - pool.mean(axis=0)
+    expected = np.sqrt(shift @ np.linalg.solve(np.cov(pool.T, bias=True), shift))
     assert MomentTester(1, reference=Empirical(rows)).test(X).statistic == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("tester", TESTERS)
-def test_all_corners_give_the_hypercube(tester):
+def test_all_corners_give_the_hypercube():
     X = np.random.default_rng(2).choice([-1, 1], (400, 4), p=[0.4, 0.6])
-    sampled = tester(2, reference=Empirical(np.tile(corners(4), (20, 1)))).test(X)
-    exact = tester(2, reference=Hypercube()).test(X)
+    sampled = SpectralTester(2, reference=Empirical(np.tile(corners(4), (20, 1)))).test(X)
+    exact = SpectralTester(2, reference=Hypercube()).test(X)
     assert sampled.statistic == pytest.approx(exact.statistic, rel=1e-6)
 
 
+POPULATIONS = {
+    "awkward": awkward,
+    "lognormal": lambda n, rng: rng.lognormal(size=(n, 2)),
+    "sorted Cauchy": lambda n, rng: np.sort(rng.standard_cauchy((n, 1)), axis=0),
+    "rare value": lambda n, rng: np.column_stack([rng.random(n), rng.random(n) < 1e-3]),
+}
+
+
 @pytest.mark.parametrize("tester", TESTERS)
-@pytest.mark.parametrize("resampled", [True, False])
-def test_false_alarms_stay_within_the_rate(tester, resampled):
-    rng, alarms = np.random.default_rng(3), 0
+@pytest.mark.parametrize("population", POPULATIONS)
+def test_false_alarms_stay_within_the_rate(tester, population):
+    rng, draw, alarms = np.random.default_rng(3), POPULATIONS[population], 0
     for _ in range(60):
-        reference = Empirical(awkward(1500, rng))
-        X = reference.sample(3000, 6, rng) if resampled else awkward(3000, rng)
-        alarms += tester(2, reference=reference, false_alarm=0.05).test(X).verdict == "reject"
+        test = tester(2, reference=Empirical(draw(600, rng)), false_alarm=0.05).test
+        alarms += test(draw(1500, rng)).verdict == "reject"
     assert rate_lower_bound(alarms, 60, 0.05) <= 0.05
+
+
+def test_the_threshold_against_every_division_of_the_pool(monkeypatch):
+    monkeypatch.setattr("tlcore.references.empirical.ROWS_PER_POLYNOMIAL", 1)
+    rows = np.random.default_rng(0).exponential(size=(11, 1))
+    squares = []
+    for chosen in map(list, combinations(range(11), 4)):
+        reference = Empirical(np.delete(rows, chosen, axis=0))
+        squares.append(MomentTester(2, reference=reference).test(rows[chosen]).statistic ** 2)
+    threshold = Pooled(reference, rows[chosen], reference.basis(1, 2)).deviation_threshold(0.5)
+    assert threshold**2 == pytest.approx(np.mean(squares) + np.std(squares), rel=1e-4)
+
+
+@pytest.mark.parametrize("tester", TESTERS)
+@pytest.mark.parametrize("wild", [1, 1e12])
+def test_a_change_of_scale_is_rejected_under_heavy_tails(tester, wild):
+    rows, X = np.random.default_rng(4).lognormal(size=(2, 3000, 2))
+    X[0] *= wild
+    assert tester(2, reference=Empirical(rows)).test(1.5 * X).verdict == "reject"
 
 
 @pytest.mark.parametrize("tester", TESTERS)
 @pytest.mark.parametrize("column", [1, 3, 4])
-def test_one_row_off_a_vanishing_polynomial_is_rejected(tester, column):
+def test_rows_off_a_vanishing_polynomial_are_rejected(tester, column):
     rng = np.random.default_rng(4)
     test, X = tester(2, reference=Empirical(awkward(4000, rng))).test, awkward(2000, rng)
     assert test(X).accepted
-    X[0, column] += 0.5 * (X[:, column].std() + (column == 3))
+    X[:60, column] += 0.5 * (X[:, column].std() + (column == 3))
     assert test(X).verdict == "reject"
 
 

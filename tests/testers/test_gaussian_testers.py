@@ -7,8 +7,6 @@ from scipy.stats import binom
 import tlcore as tl
 from tlcore.problems.hard import moment_matched
 from tlcore.problems.marginals import MARGINALS, contaminated
-from tlcore.testers.partition import Strips
-from tlcore.testers.stationarity import stationarity_lower_bound
 
 quick = settings(derandomize=True, deadline=None, max_examples=25)
 
@@ -21,7 +19,6 @@ quick = settings(derandomize=True, deadline=None, max_examples=25)
         (tl.MomentTester(3), 1000),
         (tl.MomentTester(3, reference=tl.Hypercube()), 100),
         (tl.SpectralTester(3), 300),
-        (tl.StripTester([1, 2, 3], width=0.4), 200),
     ],
     ids=repr,
 )
@@ -35,12 +32,8 @@ def test_false_alarms_stay_within_the_stated_rate(tester, n, false_alarm):
     assert alarms <= binom.ppf(0.999, trials, false_alarm)
 
 
-@pytest.mark.parametrize(
-    "tester",
-    [tl.MomentTester(2, false_alarm=0.5), tl.StripTester([1, 0], width=0.4, false_alarm=0.5)],
-)
-def test_threshold_is_the_mean_plus_one_deviation_at_one_half(tester):
-    rng = np.random.default_rng(0)
+def test_threshold_is_the_mean_plus_one_deviation_at_one_half():
+    rng, tester = np.random.default_rng(0), tl.MomentTester(2, false_alarm=0.5)
     outcomes = [tester.test(rng.standard_normal((60, 2))) for _ in range(2000)]
     squares = np.array([outcome.statistic**2 for outcome in outcomes])
     assert squares.mean() + squares.std() == pytest.approx(outcomes[0].threshold ** 2, rel=0.06)
@@ -62,51 +55,30 @@ def test_gaussian_reference_with_mean_and_covariance():
     assert not tl.MomentTester(reference=tl.Gaussian(mean, np.diag([4, 1]))).test(X).accepted
 
 
-def test_strips_reject_what_moments_accept():
-    X = moment_matched(4, blur=0.01)(20_000, 3, np.random.default_rng(0))
-    assert tl.MomentTester(4).test(X).accepted
-    assert tl.StripTester([1, 0, 0]).test(X).verdict == "reject"
-
-
-def test_only_tail_bins_see_the_tails():
-    X = np.random.default_rng(0).standard_normal((20_000, 2))
-    X[np.abs(X[:, 0]) > 1.7, 1] *= 100
-    assert tl.StripTester([1, 0], tails=False).test(X).accepted
-    assert not tl.StripTester([1, 0]).test(X).accepted
+def test_the_spectral_verdict_turns_at_the_bound():
+    X = np.random.default_rng(0).standard_normal((50_000, 3))
+    for variance, verdict in [(1.9, "accept"), (2.1, "reject")]:
+        outcome = tl.SpectralTester(1).test(X * [1, 1, variance**0.5])
+        assert outcome.verdict == verdict
+        assert outcome.statistic == pytest.approx(variance, rel=0.02)
 
 
 @quick
-@given(st.integers(0, 1000), st.sampled_from(list(MARGINALS)), st.floats(0.001, 1.5))
-def test_wedge_bound_covers_every_tilt(seed, marginal, angle):
-    rng = np.random.default_rng(seed)
-    X, turn = MARGINALS[marginal](2000, 3, rng), rng.uniform(0, 2 * np.pi, 50)
-    tilted = [
-        np.full(50, np.cos(angle)),
-        np.sin(angle) * np.cos(turn),
-        np.sin(angle) * np.sin(turn),
-    ]
-    worst = np.mean(X[:, :1] * (X @ tilted) <= 0, axis=0).max()
-    assert worst <= Strips(X, np.eye(3)[0], np.linspace(-2, 2, 81)).wedge_bound(angle) + 1e-12
+@given(st.integers(0, 1000), st.sampled_from(list(MARGINALS)), st.sampled_from([0, 1e9]))
+def test_sandwich_bound_is_below_the_exact_optimum(seed, marginal, offset):
+    X, y = tl.Problem(2, marginal, rate=0.45).sample(600, seed)
+    order, reference = np.argsort(y), tl.Gaussian([offset, 0])
+    X, y = X[order] + [offset, 0], y[order]
+    opt = tl.ExactClassifier().fit(X, y).errors_ / len(X)
+    for tester in (tl.MomentTester, tl.SpectralTester):
+        assert tester(4, reference=reference).test(X, y).lower_bound <= opt
 
 
-@quick
-@given(
-    st.integers(0, 1000),
-    st.sampled_from(["gaussian", "laplace", "student"]),
-    st.sampled_from([0, 1e-4, 0.1]),
-    st.floats(0, 0.5),
-)
-def test_stationarity_bound_never_exceeds_the_planted_error(seed, marginal, rate, tilt):
-    problem = tl.Problem(2, marginal, "boundary", rate)
-    X, y = problem.sample(20_000, seed)
-    assert stationarity_lower_bound(X, y, np.array([1, tilt])) <= np.mean(
-        y != problem.clean_labels(X)
-    )
-
-
-def test_stationarity_bound_proves_a_constant():
-    X, y = tl.Problem(3, noise="boundary", rate=0.1).sample(200_000, 0)
-    assert 0.1 / 600 < tl.StripTester([1, 0, 0]).test(X, y).lower_bound < 0.1
+def test_removed_share_is_within_the_root_that_the_argument_gives():
+    for distance in (2.5, 3, 3.5, 4):
+        X = contaminated(0.1, distance)(20_000, 2, np.random.default_rng(0))
+        removed = tl.SpectralFilter(2).fit(X).removed_
+        assert removed < 0.5 and removed + np.log(1 - removed) / 2 <= 0.1
 
 
 @pytest.mark.parametrize("tester", [tl.MomentTester(6), tl.SpectralTester(3)], ids=repr)
@@ -135,8 +107,3 @@ def test_filter_copes_with_overflow_and_with_no_honest_rows():
     X[0], X[1:200] = 1e300, 3
     assert not tl.SpectralFilter().fit(X).keep(X)[:200].any()
     assert tl.SpectralFilter().fit(X + 1e9).removed_ == 1
-
-
-def test_wedge_bound_holds_when_squares_underflow():
-    X = np.tile([2e-160, 1e-163], (10, 1))  # a slope of 2000 reaches every row
-    assert Strips(X, [1, 0], np.array([-1e-160, 1e-160])).wedge_bound(np.arctan(1e4)) == 1

@@ -1,15 +1,26 @@
 """The low-degree algorithm: L1 polynomial regression, then a threshold."""
 
 import warnings
-from functools import partial
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from tlcore.learners.base import BinaryClassifier, best_threshold
 from tlcore.numerics.validation import Array, check_choice, check_integer
-from tlcore.polynomials.basis import Basis, Family, Polynomial
-from tlcore.polynomials.l1 import check_design_size, l1_regression
+from tlcore.polynomials.regression import PolynomialFit, nearest_polynomial
+
+
+def low_degree_algorithm(
+    X: Array, signs: Array, degree: int, rounding: str = "threshold"
+) -> tuple[PolynomialFit, float]:
+    """Return a polynomial p and a cut t. The classifier is the sign of ``p(x) - t``."""
+    # Minimise the mean of |y - p(x)|, which is a linear program.
+    fit = nearest_polynomial(X, signs, degree)
+    if rounding == "sign":
+        return fit, 0.0
+    # Sort the values of p, and cut where the fewest rows are misclassified.
+    cut, _ = best_threshold(fit.values, signs)
+    return fit, cut
 
 
 class LowDegreeClassifier(BinaryClassifier):
@@ -23,6 +34,7 @@ class LowDegreeClassifier(BinaryClassifier):
     Parameters
     ----------
     degree : int
+        The highest total degree of the polynomial.
     rounding : {"threshold", "sign"}
         Cut the polynomial where it errs least, or at 0 as in the survey's box. The sign can err on
         twice as many rows.
@@ -30,19 +42,23 @@ class LowDegreeClassifier(BinaryClassifier):
     Attributes
     ----------
     polynomial_ : Polynomial
+        The fit.
     threshold_ : float
+        The value above which the fit predicts the second class.
     l1_loss_ : float
         Mean absolute difference between the polynomial and the labels, taken as -1 and +1.
     dual_bound_ : float
-        No polynomial of this degree has a smaller loss.
+        No polynomial of this degree has a smaller loss. It is 0 if rounding hides a polynomial,
+        as when one column is a rounded multiple of another.
     constant_ : bool
         Whether the best polynomial is a constant. That happens when one label is rare, and the
         classifier then predicts the common one. A higher degree may escape it.
 
     Examples
     --------
+    >>> import tlcore as tl
     >>> X, y = [[-2.0], [-1.0], [0.0], [1.0], [2.0]], [1, 0, 0, 0, 1]
-    >>> LowDegreeClassifier(degree=2).fit(X, y).predict([[-3.0], [0.5]])
+    >>> tl.LowDegreeClassifier(degree=2).fit(X, y).predict([[-3.0], [0.5]])
     array([1, 0])
     """
 
@@ -52,38 +68,17 @@ class LowDegreeClassifier(BinaryClassifier):
 
     def _fit(self, X: Array, signs: Array) -> None:
         check_choice("rounding", self.rounding, ["threshold", "sign"])
-        low, high = X.min(axis=0), X.max(axis=0)
-        # On two-valued columns squares add nothing, and parities are far fewer.
-        two_valued = ((low == X) | (high == X)).all()
-        family: Family = "parity" if two_valued else "hermite"
-        basis = Basis(X.shape[1], check_integer("degree", self.degree), family)
-        check_design_size(len(X), basis.size)
-
-        centre = low / 2 + high / 2 if two_valued else np.median(X, axis=0)
-        spread = np.abs(X - centre).mean(axis=0) * (1 if two_valued else np.sqrt(np.pi / 2))
-        standardise = partial(_standardise, centre=centre, spread=np.where(spread > 0, spread, 1))
-        features = basis.features(standardise(X))
-        fit = l1_regression(features, signs)
-        if fit.loss - fit.dual_bound > 1e-3:  # a smaller gap cannot matter to the error
+        degree = check_integer("degree", self.degree)
+        fit, self.threshold_ = low_degree_algorithm(X, signs, degree, self.rounding)
+        self.polynomial_, self.l1_loss_, self.dual_bound_ = fit.polynomial, fit.loss, fit.dual_bound
+        self.constant_ = not np.ptp(fit.values)
+        if fit.doubtful:
             warnings.warn(
                 f"L1 regression stopped at loss {fit.loss:.8g}, above its lower bound "
-                f"{fit.dual_bound:.8g}. A lower degree is better conditioned.",
+                f"{fit.dual_bound:.8g}. Lower the degree, or remove distant rows.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        values = features @ fit.coef
-        # What is left of the other terms is the solver's tolerance. Do not threshold on it.
-        self.constant_ = bool(np.ptp(values) < 1e-4)
-        coef = np.eye(1, basis.size)[0] * values.mean() if self.constant_ else fit.coef
-        self.polynomial_ = Polynomial(basis, coef, standardise)
-        self.l1_loss_, self.dual_bound_ = fit.loss, fit.dual_bound
-        self.threshold_ = 0.0
-        if self.rounding == "threshold":
-            self.threshold_ = best_threshold(self.polynomial_(X), signs)[0]
 
     def _decide(self, X: Array) -> Array:
         return self.polynomial_(X) - self.threshold_
-
-
-def _standardise(X: Array, centre: Array, spread: Array) -> Array:
-    return (X - centre) / spread

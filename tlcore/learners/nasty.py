@@ -40,14 +40,18 @@ class NastyNoiseClassifier(BinaryClassifier):
     Attributes
     ----------
     filter_ : SpectralFilter
+        The fitted filter.
     polynomial_ : Polynomial
+        The classifier is its sign.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).standard_normal((2, 5000, 3))
     >>> y = X[:, 0] > 0
     >>> X[:250], y[:250] = [-20, 20, 0], True
-    >>> NastyNoiseClassifier().fit(X, y).score(X_test, X_test[:, 0] > 0) > 0.99
+    >>> tl.NastyNoiseClassifier().fit(X, y).score(X_test, X_test[:, 0] > 0) > 0.99
     True
     """
 

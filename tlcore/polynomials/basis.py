@@ -5,18 +5,26 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, combinations_with_replacement
-from math import comb, sqrt
+from math import comb, fsum, sqrt
 from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.polynomial.polynomial import polyvander
 
-from tlcore.numerics.validation import Array, check_choice, check_integer, check_points, row_chunks
+from tlcore.numerics.validation import (
+    CHUNK_VALUES,
+    Array,
+    check_choice,
+    check_integer,
+    check_points,
+)
 
 Family = Literal["hermite", "parity", "monomial"]
 
 MAX_DEGREE = 400
 MAX_FEATURES = 5_000  # side of the largest Gram matrix: 200 MB
+MAX_TERMS = 2_000_000
+MAX_ENTRIES = 250_000_000  # of a matrix of features: 2 GB
 
 
 def hermite(x: Array, degree: int) -> Array:
@@ -37,11 +45,22 @@ class Basis:
     lower degree is a prefix. The ``"monomial"`` family is not orthonormal; it is here for the
     survey's literal tests.
 
+    Parameters
+    ----------
+    d : int
+        The number of variables.
+    degree : int
+        The highest total degree.
+    family : {"hermite", "parity", "monomial"}
+        The one-variable polynomials.
+
     Examples
     --------
-    >>> Basis(d=2, degree=2).terms
+    >>> import numpy as np
+    >>> import tlcore as tl
+    >>> tl.Basis(d=2, degree=2).terms
     [(), (0,), (1,), (0, 0), (0, 1), (1, 1)]
-    >>> Basis(d=2, degree=2).features(np.array([[1.0, 2.0]])).round(2)
+    >>> tl.Basis(d=2, degree=2).features(np.array([[1.0, 2.0]])).round(2)
     array([[1.  , 1.  , 2.  , 0.  , 2.  , 2.12]])
     """
 
@@ -72,6 +91,7 @@ class Basis:
     @cached_property
     def terms(self) -> list[tuple[int, ...]]:
         """Each term as its sorted variables: ``(0, 0, 3)`` is ``h_2(x_0) h_1(x_3)``."""
+        self.check_size(min(MAX_TERMS, 20 * MAX_TERMS // max(self.degree, 1)))
         choose = combinations if self.family == "parity" else combinations_with_replacement
         return [term for j in range(self.degree + 1) for term in choose(range(self.d), j)]
 
@@ -98,6 +118,7 @@ class Basis:
 
     def features(self, X: Array) -> Array:
         """Evaluate every term at every row. The result has one column for each term."""
+        self.check_size(min(MAX_TERMS, MAX_ENTRIES // max(len(X), 1)))
         if self.family == "monomial":
             factors = polyvander(np.asarray(X, dtype=np.float64), self.degree).T
         else:
@@ -113,19 +134,37 @@ class Basis:
 class Polynomial:
     """A polynomial in a :class:`Basis`. Call it on a matrix of rows to evaluate it.
 
-    ``standardise``, if given, maps rows to the coordinates in which the basis is written.
+    Parameters
+    ----------
+    basis : Basis
+        The terms.
+    coef : ndarray
+        One coefficient for each term.
+    standardise : callable, optional
+        Maps rows to the coordinates in which the basis is written.
+    corrections : tuple of ndarray
+        Further digits of ``coef``. They matter at distant rows, where huge terms cancel.
     """
 
     basis: Basis
     coef: Array
     standardise: Callable[[Array], Array] | None = None
+    corrections: tuple[Array, ...] = ()
 
     def __call__(self, X: Any) -> Array:
         points = check_points(X, cast=False)
         if points.shape[1] != self.basis.d:
             raise ValueError(f"X has {points.shape[1]} columns; expected {self.basis.d}.")
-        values = np.empty(len(points))
-        for rows in row_chunks(len(points), self.basis.size):
+        values, step = np.empty(len(points)), max(CHUNK_VALUES // self.basis.size, 64)
+        for start in range(0, len(points), step):
+            rows = slice(start, start + step)
             chunk = self.standardise(points[rows]) if self.standardise else points[rows]
-            values[rows] = self.basis.features(chunk) @ self.coef
+            values[rows] = self.combine(self.basis.features(chunk))
         return values
+
+    def combine(self, features: Array) -> Array:
+        """The values at rows whose features are given."""
+        if not self.corrections:
+            return features @ self.coef
+        terms = np.hstack([features * part for part in (self.coef, *self.corrections)])
+        return np.array([fsum(row) if np.abs(row).max() < 1e300 else row.sum() for row in terms])

@@ -5,8 +5,13 @@ Minimising ``|y - F c|_1`` is dual to maximising ``y.a`` subject to ``F^T a = 0`
 ``above (1 - a) = 0`` and ``below (1 + a) = 0``. The Frisch-Newton method (Portnoy and Koenker)
 drives both products to zero, here with Mehrotra's and Gondzio's correctors. Each iteration costs
 one weighted Gram matrix.
+
+A computed dual point a meets its equalities only roughly. Removing its part in the span of F, and
+shrinking it into the box, gives an exact one. The bound pays for the most that this part can be,
+which is large when the features are nearly dependent.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,10 +20,11 @@ import pandas as pd
 from scipy import linalg
 from scipy.linalg import blas, lapack
 
+from tlcore.numerics.rounding import round_down, rounding_error
 from tlcore.numerics.validation import Array, check_integer, check_number, check_points, row_chunks
-from tlcore.polynomials.basis import MAX_FEATURES
+from tlcore.polynomials.basis import MAX_ENTRIES, MAX_FEATURES
 
-MAX_ENTRIES = 250_000_000  # 2 GB for the features; the solver holds 1.5 times as much again
+RANK_PRIMES = (2**20 - 3, 2**20 - 5, 2**20 - 17)  # 4,096 products of residues add up exactly
 MAX_CORRECTORS = 2
 STEP_SHARE = 0.99  # of the way to the boundary
 SIDES = np.array([[1.0], [-1.0]])  # row 0 is about ``above``, row 1 about ``below``
@@ -35,11 +41,12 @@ class L1Fit:
     loss : float
         The mean absolute residual of ``coef``.
     dual_bound : float
-        No coefficients have a smaller loss. It is the value of a feasible dual point, so it holds
-        even if the solver stopped early, up to rounding.
+        No real coefficients have a smaller loss, even if the solver stopped early. It is 0 if the
+        features are dependent only to within rounding: huge coefficients might then do better.
     rank : int
-        The numerical rank of the features. The bound is about their span at this rank.
+        The number of directions in the features' span that the fit could resolve.
     iterations : int
+        Steps of the solver.
     converged : bool
         Whether ``loss`` and ``dual_bound`` meet to the tolerance asked for.
     """
@@ -68,12 +75,20 @@ def l1_regression(features: Any, y: Any, *, tolerance: float = 1e-7, max_iter: i
 
     Parameters
     ----------
+    features : array or DataFrame
+        One row for each observation.
+    y : array
+        One target for each row.
     tolerance : float
         The relative gap between the loss and its dual bound at which to stop.
+    max_iter : int
+        The most steps to take.
 
     Examples
     --------
-    >>> fit = l1_regression(np.ones((3, 1)), [1.0, 2.0, 9.0])  # the median
+    >>> import numpy as np
+    >>> import tlcore as tl
+    >>> fit = tl.l1_regression(np.ones((3, 1)), [1.0, 2.0, 9.0])  # the median
     >>> fit.coef.round(5), round(fit.loss, 5), round(fit.dual_bound, 5)
     (array([2.]), 2.66667, 2.66667)
     """
@@ -84,19 +99,60 @@ def l1_regression(features: Any, y: Any, *, tolerance: float = 1e-7, max_iter: i
     target = check_points(pd.DataFrame({"y": y}))[:, 0]
     check_number("tolerance", tolerance, 0, 1, strict=True)
     check_integer("max_iter", max_iter)
+    columns = [(j,) for j in range(design.shape[1])]
+    return solve_l1(design, target, lambda: exact_rank(design, columns), 0, tolerance, max_iter)
 
-    Q, to_coef = _orthonormalise(design)
-    scale = np.abs(target).max() or 1.0
-    solution, bound, iterations = _interior_point(Q, target / scale, tolerance / 2, max_iter)
+
+def solve_l1(
+    design: Array,
+    target: Array,
+    true_rank: Callable[[], int],
+    column_errors: Array | float,
+    tolerance: float = 1e-7,
+    max_iter: int = 200,
+) -> L1Fit:
+    """Fit, and bound the loss for exact features that are within ``column_errors`` in length."""
+    Q, to_coef, lengths = _orthonormalise(design)
+    (n, rank), scale = Q.shape, np.abs(target).max() or 1.0
+    y = target / scale
+    solution, dual, iterations = _interior_point(Q, y, tolerance / 2, max_iter)
     coef = to_coef @ solution * scale
     loss = float(np.abs(target - design @ coef).mean())
-    bound = min(bound * scale / len(target), loss)
-    converged = bool(loss - bound <= tolerance * loss + 1e-12 * scale)
-    return L1Fit(coef, loss, float(bound), Q.shape[1], iterations, converged)
+
+    # Q is within `drift` of a basis of the exact span, unless a direction was dropped.
+    drift = np.linalg.norm((rounding_error(lengths, len(coef)) + column_errors) @ np.abs(to_coef))
+    in_span = 2 * (np.linalg.norm(Q.T @ dual) + drift * np.linalg.norm(dual))
+    bound = 0.0
+    if in_span < 0.5 and (rank == len(coef) or true_rank() <= rank):
+        value = round_down(y @ dual, np.abs(y).sum(), n) - in_span * np.linalg.norm(y)
+        bound = float(np.clip(value / (1 + in_span) * scale / n, 0, loss))
+    converged = bool(loss - bound <= tolerance * loss + 1e-11 * scale)
+    return L1Fit(coef, loss, bound, rank, iterations, converged)
 
 
-def _orthonormalise(design: Array) -> tuple[Array, Array]:
-    """An orthonormal basis Q of the design's span, and the map T with ``design @ T = Q``."""
+def exact_rank(X: Array, terms: Sequence[tuple[int, ...]]) -> int:
+    """The rank of these products of columns, with no rounding. A term follows its own prefix.
+
+    It is taken modulo three primes, which is right unless all three divide one determinant.
+    """
+    from tlcore.numerics.arithmetic import echelon, remainder, residues  # compiled, and seldom used
+
+    ranks = []
+    for prime in RANK_PRIMES:
+        columns = residues(np.ascontiguousarray(X), np.arange(len(X)), prime).T
+        gram = np.zeros((len(terms), len(terms)))
+        for part in np.array_split(columns, len(X) // 4096 + 1, axis=1):
+            values = {(): np.ones(part.shape[1])}
+            for term in filter(None, terms):
+                values[term] = remainder(values[term[:-1]] * part[term[-1]], prime)
+            products = np.array([values[term] for term in terms])
+            gram = remainder(gram + products @ products.T, prime)
+        ranks.append(len(echelon(gram, np.arange(len(gram)), prime)[1]))
+    return max(ranks)
+
+
+def _orthonormalise(design: Array) -> tuple[Array, Array, Array]:
+    """An orthonormal basis Q, the map T with ``design @ T = Q``, and each column's length."""
     # Scaling by powers of two is exact, and keeps a tiny column from passing for a zero one.
     exponents = np.frexp(np.maximum(design.max(axis=0), -design.min(axis=0)))[1]
     if exponents.min() < -970:
@@ -104,13 +160,17 @@ def _orthonormalise(design: Array) -> tuple[Array, Array]:
     scales = np.ldexp(1.0, -exponents)
     scaled = np.multiply(design, scales, order="F")
     gram = blas.dsyrk(1.0, scaled, trans=1)
+    lengths = np.sqrt(gram.diagonal()) / scales
     root, failed = lapack.dpotrf(gram)
     if not failed and lapack.dtrcon(root / np.sqrt(gram.diagonal()))[0] > 1e-4:
         inverse = lapack.dtrtri(root)[0]
-        return blas.dtrmm(1.0, inverse, scaled, side=1, overwrite_b=1), scales[:, None] * inverse
-    left, singular, right = linalg.svd(scaled, full_matrices=False, overwrite_a=True)
+        Q = blas.dtrmm(1.0, inverse, scaled, side=1, overwrite_b=1)
+        return Q, scales[:, None] * inverse, lengths
+    triangle = linalg.qr(scaled, mode="raw", overwrite_a=True)[1]
+    _, singular, right = linalg.svd(triangle, full_matrices=False)
     rank = np.count_nonzero(singular > 1e-14 * singular[0])
-    return left[:, :rank], scales[:, None] * right[:rank].T / singular[:rank]
+    to_coef = scales[:, None] * right[:rank].T / singular[:rank]
+    return (to_coef.T @ design.T).T, to_coef, lengths
 
 
 def _factor(Q: Array, single: Array, weights: Array) -> Array:
@@ -148,18 +208,18 @@ def _step_length(values: Array, change: Array) -> float:
 
 def _interior_point(
     Q: Array, y: Array, tolerance: float, max_iter: int
-) -> tuple[Array, float, int]:
-    """Return coefficients, a lower bound on the total loss, and the number of iterations."""
+) -> tuple[Array, Array, int]:
+    """Return coefficients, the best dual point, and the number of iterations."""
     coef = Q.T @ y
     if not len(coef):
-        return coef, np.abs(y).sum(), 0
+        return coef, np.sign(y), 0
     single = Q.astype(np.float32)
     residual = y - Q @ coef
     # Rows of high leverage move furthest, and would block early steps if they had no more room.
     room = np.sqrt(np.maximum(1, np.einsum("ij,ij->i", Q, Q) * len(Q) / len(coef)))
     parts = np.maximum(SIDES * residual, 0) + room * np.abs(residual).mean()  # above, below
     slacks = np.ones_like(parts)  # 1 - a, 1 + a
-    iteration, best_bound = 0, 0.0
+    iteration, best = 0, np.zeros(len(y))
     while True:
         dual, loss = (slacks[1] - slacks[0]) / 2, np.abs(residual).sum()
         allowed = tolerance * loss + 1e-13 * len(y)
@@ -168,9 +228,10 @@ def _interior_point(
         if last or loss - residual @ dual <= allowed:
             # Trust no iterate: project onto the equalities, then shrink into the box.
             feasible = dual - Q @ (Q.T @ dual)
-            best_bound = max(best_bound, residual @ feasible / max(1, np.abs(feasible).max()))
-            if last or loss - best_bound <= allowed:
-                return coef, best_bound, iteration
+            feasible -= Q @ (Q.T @ feasible)
+            best = max(best, feasible / max(1, np.abs(feasible).max()), key=residual.dot)
+            if last or loss - residual @ best <= allowed:
+                return coef, best, iteration
             single = Q  # single precision left the equalities too loose, so finish in double
         step = _newton_step(Q, single, parts, slacks, dual)
         coef += STEP_SHARE * step.primal * step.coef

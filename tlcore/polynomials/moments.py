@@ -11,9 +11,9 @@ from joblib import Parallel, delayed
 from scipy import sparse
 
 from tlcore.numerics.validation import Array, row_chunks
-from tlcore.polynomials.basis import Basis
+from tlcore.polynomials.basis import MAX_TERMS, Basis
 
-MAX_MOMENTS = 2_000_000
+MAX_MOMENTS = MAX_TERMS
 BLOCK_ROWS = 2**16  # fixed, so that rounding does not depend on the number of workers
 
 
@@ -26,6 +26,8 @@ class Moments:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from tlcore.polynomials.moments import Basis, Moments
     >>> X = np.array([[1.0], [3.0]])
     >>> merged = Moments(Basis(1, 2)).add(X[:1]) + Moments(Basis(1, 2)).add(X[1:])
     >>> merged.means.round(3)  # of 1, x and (x^2 - 1) / sqrt(2)
@@ -106,7 +108,6 @@ def _linearisation(basis: Basis) -> sparse.csr_array:
 
     No weight exceeds 1, so rounding errors are not amplified.
     """
-    basis.check_size(MAX_MOMENTS)
     lower, upper = _halves(basis)
     position = {term: index for index, term in enumerate(upper.terms)}
     entries = []

@@ -36,6 +36,13 @@ class Sandwich:
     standard Gaussian (Szego, *Orthogonal Polynomials*, on the separation theorem). The difference
     is a perfect square. An odd degree gives the same pair as the even degree below it.
 
+    Parameters
+    ----------
+    degree : int
+        The degree of both polynomials, at most 200.
+    threshold : float
+        The place t of the step.
+
     Attributes
     ----------
     gap : float
@@ -46,7 +53,8 @@ class Sandwich:
 
     Examples
     --------
-    >>> sandwich = Sandwich(degree=4)
+    >>> import tlcore as tl
+    >>> sandwich = tl.Sandwich(degree=4)
     >>> round(sandwich.gap, 4), sandwich.nodes.round(3)
     (0.6667, array([-1.732,  0.   ,  1.732]))
     """

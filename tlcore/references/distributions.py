@@ -41,10 +41,6 @@ class Reference:
         """Say why ``X`` plainly cannot come from this distribution, if that is so."""
         return None
 
-    def sampling_factor(self, n: int) -> float:
-        """How much the variance of a mean of ``n`` rows grows by uncertainty in the reference."""
-        return 1.0
-
     def sample(self, n: int, d: int, rng: Generator) -> Array:
         """Draw rows."""
         raise NotImplementedError
@@ -71,6 +67,13 @@ class Gaussian(Reference):
     """The Gaussian with a given mean and covariance; standard by default.
 
     Stated false-alarm rates hold when both are fixed before the sample is seen.
+
+    Parameters
+    ----------
+    mean : array, optional
+        One entry for each column.
+    covariance : array, optional
+        A symmetric, positive definite matrix.
     """
 
     def __init__(self, mean: Any = None, covariance: Any = None) -> None:

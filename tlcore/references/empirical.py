@@ -20,17 +20,16 @@ class Empirical(Reference):
 
     The polynomials are made orthonormal on the sample, so no verdict depends on the columns' units.
     Columns may be discrete, constant or collinear. A polynomial that vanishes on the sample is
-    given variance ``1e-10`` in standardised units, so data on which it does not vanish are
-    rejected: by the spectral test through its square, and by the moment test through its mean.
+    given variance ``1e-10`` in standardised units.
 
-    A tester's false-alarm rate is **proved** when the tested rows are drawn independently from
-    these very rows, with replacement. It is **approximate** when both samples come from one
-    population. Thresholds then widen by ``1 + n / m`` in variance, for n tested rows and m
-    reference rows, which is right as m grows if the moments up to twice the degree are finite.
-    The rate can be far higher when tails are heavy, or when the population has rare values that
-    the reference missed. Lower the degree or enlarge the reference.
+    A tester's false-alarm rate holds for any two independent samples of one population, however
+    heavy its tails, because it is taken over all the ways to divide the pooled rows in two. So a
+    few strange rows are never rejected: they could as well have fallen in the reference.
+    :class:`MomentTester` measures its error against the pooled rows, after clipping values ten
+    times as far from the median as 99% of their column. :class:`SpectralTester` accepts by the
+    reference alone, and rejects only if a rank test agrees. Pooling holds both samples in memory.
 
-    A basis of N polynomials costs ``m N^2 + N^3`` operations, once. It is refused if N is above
+    A basis of N polynomials costs ``m N^2 + N^3`` operations. It is refused if N is above
     5,000 or m is below 20 N.
 
     Parameters
@@ -40,9 +39,11 @@ class Empirical(Reference):
 
     Examples
     --------
-    >>> from tlcore import MomentTester
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> rng = np.random.default_rng(0)
-    >>> tester = MomentTester(degree=2, reference=Empirical(rng.exponential(size=(20_000, 3))))
+    >>> reference = tl.Empirical(rng.exponential(size=(20_000, 3)))
+    >>> tester = tl.MomentTester(degree=2, reference=reference)
     >>> tester.test(rng.exponential(size=(5000, 3))).verdict
     'accept'
     >>> tester.test(1.2 * rng.exponential(size=(5000, 3))).verdict
@@ -54,17 +55,16 @@ class Empirical(Reference):
         self._headers = column_names(sample) if hasattr(sample, "columns") else None
         self._centre = np.median(self.rows, axis=0)
         reach = np.abs(self.rows - self._centre).max(axis=0)
-        self._constant = reach == 0
-        self._scale = np.where(self._constant, 1, reach)  # first, so that squares cannot overflow
+        constant = reach == 0
+        self._scale = np.where(constant, 1, reach)  # first, so that squares cannot overflow
         spread = ((self.rows - self._centre) / self._scale).std(axis=0)
-        self._scale *= np.where(self._constant, 1, spread)
+        self._scale *= np.where(constant, 1, spread)
         # Powers of correlated columns are nearly dependent, so decorrelate the columns first.
         scaled = (self.rows - self._centre) / self._scale
         scaled -= scaled.mean(axis=0)
         variances, axes = np.linalg.eigh(scaled.T @ scaled / len(scaled))
         self._whitening = axes / np.sqrt(np.where(variances > 1e-12, variances, 1)) @ axes.T
         self._orthonormalisers: dict[Basis, Array] = {}
-        self._leverages: dict[Basis, Array] = {}
 
     def __repr__(self) -> str:
         return f"Empirical({len(self.rows):,} rows, {self.rows.shape[1]} columns)"
@@ -77,14 +77,18 @@ class Empirical(Reference):
     def standardise(self, X: Array) -> Array:
         return (X - self._centre) / self._scale @ self._whitening
 
+    def check_rows(self, basis: Basis) -> None:
+        """Refuse a basis that is too large, for memory or for this many rows."""
+        basis.check_size()
+        if len(self.rows) < (needed := ROWS_PER_POLYNOMIAL * basis.size):
+            raise ValueError(
+                f"Degree {basis.degree} in {basis.d} dimensions needs a reference of "
+                f"{needed:,} rows, and this one has {len(self.rows):,}. Lower the degree."
+            )
+
     def orthonormaliser(self, basis: Basis) -> Array:
         if basis not in self._orthonormalisers:
-            basis.check_size()
-            if len(self.rows) < (needed := ROWS_PER_POLYNOMIAL * basis.size):
-                raise ValueError(
-                    f"Degree {basis.degree} in {basis.d} dimensions needs a reference of "
-                    f"{needed:,} rows, and this one has {len(self.rows):,}. Lower the degree."
-                )
+            self.check_rows(basis)
             gram = Moments.of(self.rows, Basis(basis.d, 2 * basis.degree), self.standardise).gram
             if not np.isfinite(gram).all():
                 raise ValueError("The reference's moments overflowed. Lower the degree.")
@@ -97,30 +101,13 @@ class Empirical(Reference):
             raise ValueError(
                 f"X has columns {', '.join(names)}; the reference has {', '.join(self._headers)}."
             )
-        for column in map(int, np.flatnonzero(self._constant)):
-            if (X[:, column] != self._centre[column]).any():
-                return f"column {names[column]} leaves the one value that it has in the reference"
         return None
-
-    def sampling_factor(self, n: int) -> float:
-        return 1 + n / len(self.rows)
 
     def sample(self, n: int, d: int, rng: Generator) -> Array:
         return self.rows[rng.integers(len(self.rows), size=n)]
 
-    def leverage_variance(self, basis: Basis) -> float:
-        # Each row's leverage under the other rows alone, which is what a fresh row would have.
-        # This can only raise the variance, so the proved case stays proved.
-        leverage = self._own_leverage(basis)
-        return float(np.var(leverage / np.maximum(1 - leverage / len(leverage), 1e-9)))
-
     def leverage_quantile(self, basis: Basis, tail: float) -> float:
-        return float(np.quantile(self._own_leverage(basis), 1 - tail, method="higher"))
-
-    def _own_leverage(self, basis: Basis) -> Array:
-        if basis not in self._leverages:
-            self._leverages[basis] = self.leverage(basis, self.rows)
-        return self._leverages[basis]
+        return float(np.quantile(self.leverage(basis, self.rows), 1 - tail, method="higher"))
 
 
 def _orthonormaliser(gram: Array) -> Array:

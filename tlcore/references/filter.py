@@ -29,18 +29,24 @@ class SpectralFilter(BaseEstimator):
     The filter of Goel, Shetty, Stavropoulos and Vasilyan (2024). It first drops rows of very high
     leverage. Then, while some polynomial p is too large on the sample, it drops the rows where
     ``p^2`` is above a level that the sample exceeds ``bound`` times as often as the reference.
-    Honest rows so make up about ``1 / bound`` of a cut at most: at total variation rho from the
-    reference, about ``rho * bound / (bound - 1)`` of the rows go at most. That share is not proved
-    for a finite sample, where chance alone can cause cuts.
+    Both shares are of the rows still kept, so with a share r gone, honest rows make up at most
+    ``1 / (bound (1 - r))`` of the next cut. At total variation rho from the reference, the share
+    removed therefore stops at the first root of ``r = rho - log(1 - r) / bound``. For the default
+    bound that is about 2 rho while rho is small, and there is no root beyond rho = 0.15. This
+    leaves out ``slack`` and sampling error; on a finite sample chance alone can cause cuts.
 
-    Two departures: means are over the rows still kept, so that those rows pass the tester as they
-    stand; and of the valid levels we take the one where the sample's excess is largest. Each round
-    costs one pass over the rows. On data far from the reference, most or all rows may go.
+    Two departures: the paper takes means over all the original rows, and we over those kept, so
+    that they pass the tester as they stand; and of the valid levels we take the one where the
+    sample's excess is largest. Each round costs one pass. Far from the reference, all rows may go.
 
     Parameters
     ----------
-    degree, bound, reference
-        As for :class:`SpectralTester`.
+    degree : int
+        The highest degree of p.
+    bound : float
+        The top eigenvalue at which to stop.
+    reference : Gaussian, Hypercube or Empirical, optional
+        The standard Gaussian by default.
     slack : float
         The share of the reference that the leverage cap may remove.
     random_state : int, optional
@@ -57,9 +63,11 @@ class SpectralFilter(BaseEstimator):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> X = np.random.default_rng(0).standard_normal((20_000, 3))
     >>> X[:400] = 4
-    >>> keep = SpectralFilter(degree=2).fit(X).keep(X)
+    >>> keep = tl.SpectralFilter(degree=2).fit(X).keep(X)
     >>> bool(keep[:400].any()), bool(keep[400:].mean() > 0.99)
     (False, True)
     """

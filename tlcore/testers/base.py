@@ -33,6 +33,14 @@ class Sample:
             raise ValueError("This tester needs a direction, or a fitted model that has coef_.")
         return check_direction(direction, self.X.shape[1])
 
+    def name_culprit(self, outcome: Outcome) -> Outcome:
+        """Add to a rejection the largest term of its witness, which is a polynomial."""
+        if outcome.verdict != "reject":
+            return outcome
+        largest = 1 + int(np.abs(outcome.witness.coef[1:]).argmax())
+        term = outcome.witness.basis.describe(largest, self.names)
+        return replace(outcome, reason=f"{outcome.reason}; the largest part is in {term}")
+
 
 class Tester(BaseEstimator):
     """Base of the built-in testers. A tester of your own needs only a ``test`` method."""

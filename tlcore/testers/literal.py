@@ -28,13 +28,16 @@ class LiteralMomentTester(Tester):
     Parameters
     ----------
     degree : int
+        The highest degree k of a monomial.
     reference : Gaussian, Hypercube or Empirical, optional
         The standard Gaussian by default.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> X = np.random.default_rng(0).standard_normal((5000, 3))
-    >>> LiteralMomentTester(2).test(X).verdict, LiteralMomentTester(4).test(X).verdict
+    >>> tl.LiteralMomentTester(2).test(X).verdict, tl.LiteralMomentTester(4).test(X).verdict
     ('accept', 'reject')
     """
 

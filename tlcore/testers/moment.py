@@ -1,14 +1,31 @@
 """The moment-matching tester."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from tlcore.numerics.validation import check_integer, check_number
-from tlcore.polynomials.basis import Polynomial
+from tlcore.numerics.validation import Array, check_integer, check_number
+from tlcore.polynomials.basis import Basis, Polynomial
 from tlcore.polynomials.moments import MAX_MOMENTS, Moments
 from tlcore.references.distributions import Reference
+from tlcore.references.empirical import Empirical
+from tlcore.references.two_samples import Pooled
 from tlcore.testers.base import Sample, Tester, deviation_threshold
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.sandwich_bound import sandwich_lower_bound
+
+
+def moment_test(X: Array, basis: Basis, reference: Reference, threshold: float) -> Outcome:
+    """Accept if no polynomial of reference variance 1 has a mean that is off by more than this."""
+    # The sample mean of every term, in a basis that is orthonormal under the reference.
+    orthonormaliser = reference.orthonormaliser(basis)
+    errors = orthonormaliser @ Moments.of(X, basis, reference.standardise).means
+    # Under the reference all these means are 0, except that of the constant.
+    errors[0] = 0
+    # The polynomial whose mean is furthest off has the errors as its coefficients.
+    distance = float(np.linalg.norm(errors))
+    worst = Polynomial(basis, orthonormaliser.T @ errors / (distance or 1), reference.standardise)
+    return Outcome.compare("the moment error", distance, threshold, witness=worst)
 
 
 class MomentTester(Tester):
@@ -26,6 +43,7 @@ class MomentTester(Tester):
     Parameters
     ----------
     degree : int
+        The highest degree of a moment that is compared.
     reference : Gaussian, Hypercube or Empirical, optional
         The standard Gaussian by default.
     false_alarm : float
@@ -33,10 +51,12 @@ class MomentTester(Tester):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> rng = np.random.default_rng(0)
-    >>> MomentTester(degree=4).test(rng.standard_normal((5000, 3))).verdict
+    >>> tl.MomentTester(degree=4).test(rng.standard_normal((5000, 3))).verdict
     'accept'
-    >>> MomentTester(degree=4).test(rng.uniform(-(3**0.5), 3**0.5, (5000, 3))).verdict
+    >>> tl.MomentTester(degree=4).test(rng.uniform(-(3**0.5), 3**0.5, (5000, 3))).verdict
     'reject'
     """
 
@@ -54,25 +74,12 @@ class MomentTester(Tester):
         basis.check_size(MAX_MOMENTS)
         if n < basis.size:
             return Outcome.too_few_rows(n, basis.size)
-
-        moments = Moments.of(sample.X, basis, reference.standardise)
-        orthonormaliser = reference.orthonormaliser(basis)
-        deviations = orthonormaliser @ moments.means
-        deviations[0] = 0
-        statistic = float(np.linalg.norm(deviations))
-        if not np.isfinite(statistic):
-            return Outcome.overflow("the moment error")
-
-        threshold = deviation_threshold(
-            basis.size - 1, reference.leverage_variance(basis), n, false_alarm
-        ) * np.sqrt(reference.sampling_factor(n))
-        coef = orthonormaliser.T @ deviations / (statistic or 1)
-        worst = basis.describe(1 + int(np.abs(coef[1:]).argmax()), sample.names)
-        return Outcome.compare(
-            "the moment error",
-            statistic,
-            threshold,
-            f"the largest part is in {worst}",
-            witness=Polynomial(basis, coef, reference.standardise),
-            lower_bound=sandwich_lower_bound(sample, moments, reference),
-        )
+        if isinstance(reference, Empirical):
+            reference = Pooled(reference, sample.X, basis)
+            threshold = reference.deviation_threshold(false_alarm)
+        else:
+            variance = reference.leverage_variance(basis)
+            threshold = deviation_threshold(basis.size - 1, variance, n, false_alarm)
+        outcome = sample.name_culprit(moment_test(sample.X, basis, reference, threshold))
+        bound = sandwich_lower_bound(sample, basis.degree // 2, reference)
+        return replace(outcome, lower_bound=bound)

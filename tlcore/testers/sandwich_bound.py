@@ -13,14 +13,13 @@ Klivans and Kothari (2023). Read the other way, it bounds every halfspace's erro
 
 import numpy as np
 
-from tlcore.polynomials.basis import MAX_FEATURES, Basis
-from tlcore.polynomials.l1 import MAX_ENTRIES, l1_regression
+from tlcore.numerics.rounding import round_down, round_up
+from tlcore.polynomials.basis import MAX_ENTRIES, MAX_FEATURES, Basis
 from tlcore.polynomials.moments import Moments
+from tlcore.polynomials.regression import nearest_polynomial
 from tlcore.polynomials.sandwich import MAX_SANDWICH_DEGREE, largest_gap
 from tlcore.references.distributions import Gaussian, Reference
 from tlcore.testers.base import Sample
-
-ROUNDING_ALLOWANCE = 1e-6
 
 
 def proved_excess(inflation: float, degree: int) -> float:
@@ -28,18 +27,21 @@ def proved_excess(inflation: float, degree: int) -> float:
     return inflation * largest_gap(degree) / 2
 
 
-def sandwich_lower_bound(sample: Sample, moments: Moments, reference: Reference) -> float:
+def sandwich_lower_bound(sample: Sample, half_degree: int, reference: Reference) -> float:
     """A share of the rows on which every halfspace errs.
 
     It is 0 without labels, without a Gaussian reference, or if the regression is too large.
     """
-    X, degree = sample.X, 2 * moments.half.degree
+    X, degree = sample.X, 2 * half_degree
     if sample.signs is None or not isinstance(reference, Gaussian) or degree > MAX_SANDWICH_DEGREE:
         return 0.0
     basis = Basis(X.shape[1], degree)
-    excess = proved_excess(np.linalg.eigvalsh(moments.gram)[-1], degree)
-    # The zero polynomial has loss 1, so an excess of 1/2 leaves nothing to prove.
-    if excess >= 0.5 or basis.size > min(MAX_FEATURES, MAX_ENTRIES / len(X)):
+    if basis.size > min(MAX_FEATURES, MAX_ENTRIES / len(X)):
         return 0.0
-    fit = l1_regression(basis.features(reference.standardise(X)), sample.signs)
-    return max(0.0, float(fit.dual_bound / 2 - excess - ROUNDING_ALLOWANCE))
+    gram = Moments.of(X, basis, reference.standardise).gram
+    inflation = np.linalg.eigvalsh(gram)[-1] if np.isfinite(gram).all() else np.inf
+    excess = proved_excess(round_up(inflation), degree)
+    if excess >= 0.5:  # the zero polynomial has loss 1, so nothing is left to prove
+        return 0.0
+    half_loss = nearest_polynomial(X, sample.signs, degree).dual_bound / 2
+    return max(0.0, float(round_down(half_loss - excess, size=1)))

@@ -5,14 +5,29 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import lambertw
 
-from tlcore.numerics.validation import check_integer, check_number
+from tlcore.numerics.validation import Array, check_integer, check_number
 from tlcore.polynomials.basis import Basis, Polynomial
 from tlcore.polynomials.moments import Moments
 from tlcore.references.distributions import Reference
+from tlcore.references.empirical import Empirical
 from tlcore.references.inflation import DEFAULT_BOUND, worst_polynomial
+from tlcore.references.two_samples import Pooled
 from tlcore.testers.base import Sample, Tester
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.sandwich_bound import sandwich_lower_bound
+
+
+def spectral_test(X: Array, basis: Basis, reference: Reference, bound: float) -> Outcome:
+    """Accept if no polynomial's mean square is more than ``bound`` times the reference's."""
+    # The sample mean of the product of every two terms.
+    products = reference.basis(basis.d, 2 * basis.degree)
+    gram = Moments.of(X, products, reference.standardise).gram
+    if not np.isfinite(gram).all():
+        return Outcome.overflow("the top eigenvalue")
+    # In an orthonormal basis, the largest ratio is this matrix's top eigenvalue.
+    eigenvalue, eigenvector = worst_polynomial(gram, basis, reference)
+    worst = Polynomial(basis, eigenvector, reference.standardise)
+    return Outcome.compare("the top eigenvalue", eigenvalue, bound, witness=worst)
 
 
 class SpectralTester(Tester):
@@ -28,6 +43,7 @@ class SpectralTester(Tester):
     Parameters
     ----------
     degree : int
+        The highest degree of p. The test reads moments up to twice this.
     bound : float
         The largest factor accepted. :class:`SpectralFilter` has the same default.
     reference : Gaussian, Hypercube or Empirical, optional
@@ -38,11 +54,13 @@ class SpectralTester(Tester):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> X = np.random.default_rng(0).standard_normal((20_000, 3))
-    >>> SpectralTester(degree=2).test(X).verdict
+    >>> tl.SpectralTester(degree=2).test(X).verdict
     'accept'
     >>> X[0] = 30  # one distant row is enough
-    >>> SpectralTester(degree=2).test(X).verdict
+    >>> tl.SpectralTester(degree=2).test(X).verdict
     'reject'
     """
 
@@ -67,37 +85,26 @@ class SpectralTester(Tester):
         basis.check_size()
         if n < basis.size:
             return Outcome.too_few_rows(n, basis.size)
-
-        moments = Moments.of(sample.X, reference.basis(d, 2 * basis.degree), reference.standardise)
-        if not np.isfinite(moments.gram).all():
-            return Outcome.overflow("the top eigenvalue")
-        inflation, coef = worst_polynomial(moments.gram, basis, reference)
-        worst = basis.describe(1 + int(np.abs(coef[1:]).argmax()), sample.names)
-        outcome = Outcome.compare(
-            "the top eigenvalue",
-            inflation,
-            bound,
-            f"the largest part is in {worst}",
-            witness=Polynomial(basis, coef, reference.standardise),
-            lower_bound=sandwich_lower_bound(sample, moments, reference),
-        )
-        if outcome.verdict == "reject" and inflation <= chance_level(
-            n, basis, reference, false_alarm
+        outcome = sample.name_culprit(spectral_test(sample.X, basis, reference, bound))
+        if outcome.verdict == "reject" and (
+            Pooled(reference, sample.X, basis).chance_of_large_squares() > false_alarm
+            if isinstance(reference, Empirical)
+            else outcome.statistic <= chance_level(n, basis, reference, false_alarm)
         ):
             reason = f"{outcome.reason}, but chance cannot be ruled out with {n} rows"
-            return replace(outcome, verdict="inconclusive", reason=reason)
-        return outcome
+            outcome = replace(outcome, verdict="inconclusive", reason=reason)
+        return replace(outcome, lower_bound=sandwich_lower_bound(sample, basis.degree, reference))
 
 
 def chance_level(n: int, basis: Basis, reference: Reference, false_alarm: float) -> float:
     """A value that the top eigenvalue of n reference rows exceeds with at most this probability."""
-    size, n_effective = basis.size, n / reference.sampling_factor(n)
+    size = basis.size
     # Markov's inequality for the squared Frobenius distance to the identity, whose mean is exact.
-    frobenius = (reference.leverage_variance(basis) + size**2 - size) / n_effective
+    frobenius = (reference.leverage_variance(basis) + size**2 - size) / n
     markov = 1 + np.sqrt(frobenius / false_alarm)
     # The matrix Chernoff bound, on the event that no row's leverage is above the cap. It is the
     # root of x log x - x + 1 = exponent.
     cap = reference.leverage_quantile(basis, false_alarm / (2 * n))
-    exponent = cap * np.log(2 * size / false_alarm) / n_effective
+    exponent = cap * np.log(2 * size / false_alarm) / n
     chernoff = np.exp(1 + lambertw((exponent - 1) / np.e).real)
     return float(np.fmin(markov, chernoff))

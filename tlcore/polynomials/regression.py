@@ -1,0 +1,93 @@
+"""The polynomial nearest to the labels in mean absolute error, whatever the columns' units."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from tlcore.numerics.rounding import rounding_error
+from tlcore.numerics.validation import Array
+from tlcore.polynomials.basis import Basis, Polynomial
+from tlcore.polynomials.l1 import L1Fit, check_design_size, exact_rank, solve_l1
+
+HARMLESS_GAP = 1e-3  # between the loss and its bound; less cannot matter to the error
+FAR = 64  # a row is far if a feature is this many times the number of rows
+
+
+class PolynomialFit(NamedTuple):
+    """A polynomial, its values on the rows, its loss, and a floor under every polynomial's loss."""
+
+    polynomial: Polynomial
+    values: Array
+    loss: float
+    dual_bound: float
+    doubtful: bool  # the floor is far below the loss, and redundant columns are not the reason
+
+
+def nearest_polynomial(X: Array, signs: Array, degree: int) -> PolynomialFit:
+    """Minimise the mean of ``|signs - p(X)|`` over polynomials p of this degree."""
+    X = X.astype(np.float64, copy=False)
+    low, high = X.min(axis=0), X.max(axis=0)
+    # On two-valued columns squares add nothing, and parities are far fewer.
+    two_valued = ((low == X) | (high == X)).all()
+    basis = Basis(X.shape[1], degree, "parity" if two_valued else "hermite")
+    check_design_size(len(X), basis.size)
+    centre = low / 2 + high / 2 if two_valued else np.median(X, axis=0)
+    spread = np.abs(X - centre).mean(axis=0) * (1 if two_valued else np.sqrt(np.pi / 2))
+    standardise = partial(_standardise, centre=centre, spread=spread)
+    features = basis.features(standardise(X))
+    fit = _solve(X, basis, features, signs)
+    coef, values = fit.coef, features @ fit.coef
+    if np.ptp(values) < 1e-4:  # the solver's tolerance, on which nothing should be thresholded
+        coef = np.eye(1, basis.size)[0] * values.mean()
+    plain = _measure(Polynomial(basis, coef, standardise), X, signs, fit.dual_bound)
+    if fit.loss - fit.dual_bound <= HARMLESS_GAP:
+        return plain
+    if careful := _fit_with_far_rows(X, signs, basis, centre):
+        best = min(plain, careful, key=lambda fit: fit.loss)
+        bound = min(max(plain.dual_bound, careful.dual_bound), best.loss)
+        return best._replace(dual_bound=bound, doubtful=best.loss - bound > HARMLESS_GAP)
+    return plain._replace(doubtful=fit.rank == basis.size)
+
+
+def _fit_with_far_rows(X: Array, signs: Array, basis: Basis, centre: Array) -> PolynomialFit | None:
+    """Fit again, if a few distant rows have drowned the others in rounding.
+
+    Shrinking a far row with its label can only lower the loss, so the dual bound stays true. The
+    row still weighs enough to be fitted, and further digits then carry that to its full size.
+    """
+    distances = np.abs(X - centre)
+    typical = np.ma.median(np.ma.masked_equal(distances, 0), axis=0).filled(0)
+    spread = np.maximum(1.5 * typical, distances.max(axis=0) * 1e-140 ** (1 / basis.degree))
+    standardise = partial(_standardise, centre=centre, spread=spread)
+    features = basis.features(standardise(X))
+    weights = np.minimum(1, FAR * len(X) / np.abs(features).max(axis=1))
+    if not (far := weights < 1).any():
+        return None
+    shrunk = features * weights[:, None]
+    fit = _solve(X, basis, shrunk, signs * weights)
+    polynomial = Polynomial(basis, fit.coef, standardise, (0 * fit.coef,))
+    for _ in range(12):  # each round adds up to 15 digits
+        misses = signs[far] - polynomial.combine(features[far])
+        digits = np.linalg.lstsq(shrunk[far], misses * weights[far])[0]
+        polynomial = replace(polynomial, corrections=(*polynomial.corrections, digits))
+        if np.abs(misses).max() < HARMLESS_GAP:
+            break
+    return _measure(polynomial, X, signs, fit.dual_bound)
+
+
+def _measure(polynomial: Polynomial, X: Array, signs: Array, bound: float) -> PolynomialFit:
+    values = polynomial(X)  # as in prediction, so that equal rows get equal values
+    return PolynomialFit(polynomial, values, float(np.abs(signs - values).mean()), bound, False)
+
+
+def _solve(X: Array, basis: Basis, features: Array, target: Array) -> L1Fit:
+    # The recurrence for a term errs in proportion to the terms before it.
+    sizes = np.maximum.accumulate(np.sqrt(np.einsum("ij,ij->j", features, features)))
+    errors = rounding_error(sizes, steps=4 * (basis.degree + 1) ** 2)
+    return solve_l1(features, target, lambda: exact_rank(X, basis.terms), errors)
+
+
+def _standardise(X: Array, centre: Array, spread: Array) -> Array:
+    return (X - centre) / np.where(spread > 0, spread, 1)
