@@ -73,6 +73,7 @@ def test_files_as_people_save_them_read_like_the_clean_one(read, text, options):
         (CLEAN.replace("no", "maybe").replace("3,yes", "3,no"), "2 classes, not 3"),
         (CLEAN.replace("mass", "dose"), "'dose' twice"),
         (CLEAN.replace("mass", "maß").encode("cp1252"), "encoding"),
+        (CLEAN.encode("utf-16-le"), "encoding"),
         (CLEAN.splitlines()[0], "no rows"),
         ("", "empty"),
     ],
@@ -143,6 +144,13 @@ def test_dressed_numbers_are_not_taken_for_categories_or_names(read, spelling, d
 def test_codes_become_categories_on_request(read):
     table = read({"children": ["0", "1", "3+", "1"]}, categorical=["children"])
     assert list(table.X) == ["children=1", "children=3+"]
+
+
+def test_letter_case_joins_categories_unless_told_otherwise(read):
+    genes = {"gene": ["Aa", "aa", "b", "b"]}
+    assert list(read(genes).X) == ["gene=b"]
+    assert "letter case" in read(genes).notes[0]
+    assert list(read(genes, categorical=["gene"]).X) == ["gene=aa", "gene=b"]
 
 
 def test_identifiers_are_left_out_and_measurements_are_not(read):

@@ -152,7 +152,7 @@ class Answer:
         return {
             f"On these {n:,} rows": errors("") | proved,
             **({held: errors("held_out_")} if self.held_out else {}),
-            f"On new rows, if all are independent draws, with {100 * self.confidence:g}% confidence": {
+            f"On new rows, if all are independent, with {100 * self.confidence:g}% confidence": {
                 "every linear classifier errs on at least": _percent(low, floor)
                 if low
                 else no_floor,

@@ -55,6 +55,8 @@ def _lines(path: str | PathLike[str], encoding: str) -> list[str]:
     try:
         with hook_compressed(path, "r", encoding=encoding) as file:
             lines = file.readlines(MAX_CHARACTERS + 1)
+        if any("\0" in line for line in lines):
+            raise UnicodeError("it holds a zero byte")
     except UnicodeError as error:
         raise ValueError(
             f"{path} is not {encoding.removesuffix('-sig')} text ({error}). Save it as CSV in "

@@ -12,7 +12,7 @@ from typing import Any
 
 import tlcore
 
-BOOK_FILES = ("_config.yml", "_toc.yml", "_static", "chapters")
+BOOK_FILES = ("_config.yml", "_toc.yml", "_static", "_templates", "chapters")
 COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
 COLUMNS = COLUMN | {"action": "append"}
 TABLE_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -20,7 +20,7 @@ TABLE_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "predictions": ("your own predicted labels", COLUMN),
     "ignore": ("leave a column out; may be repeated", COLUMNS),
     "keep": ("use a column that looks like an identifier; may be repeated", COLUMNS),
-    "categorical": ("read a column's numbers as categories; may be repeated", COLUMNS),
+    "categorical": ("take each spelling in a column as a category; may be repeated", COLUMNS),
     "separator": ("one character, or tab (default: found from the file)", {}),
     "decimal": ("the decimal mark (default: a point)", {}),
     "skip_rows": ("lines before the header", {"type": int, "metavar": "N"}),

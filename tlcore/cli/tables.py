@@ -14,7 +14,7 @@ from tlcore.certificates.certify import MAX_COLUMNS
 from tlcore.cli.cells import LAYOUT_HINT, read_cells
 from tlcore.numerics.validation import check_choice, check_integer
 
-MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "."}
+MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "<null>", "none", "?", "."}
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 NUMBER_LIKE = re.compile(r"\W{0,3}\d[\d.,_'’\s]*([eE][-+]?\d+|[%€£$)-]|\s\S{1,3})?")  # $1,200; 3 kg
 ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)?|\.\.\.1|row[._ ]?names?|id", re.IGNORECASE)
@@ -143,6 +143,12 @@ def _encode(column: pd.Series, decimal: str, categorical: bool, notes: list[str]
     """The features that stand for a column. Given an intercept, no choice here limits them."""
     name = column.name
     if categorical or not _is_numeric(column):
+        folded = column.str.normalize("NFKC").str.casefold()
+        if not categorical and folded.nunique() < column.nunique():
+            notes.append(
+                f"Column {name!r} is read without regard to letter case (see categorical)."
+            )
+            column = folded
         levels = sorted(column.unique())
         if len(levels) > MAX_COLUMNS:
             raise ValueError(f"has {len(levels)} categories, which pass the limit on columns.")
