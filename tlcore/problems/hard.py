@@ -1,8 +1,8 @@
-"""Marginals built to pass a tester while differing from the Gaussian where it matters."""
+"""Marginals and labelled samples built to pass a tester, and to differ where it matters."""
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import ndtri
+from scipy.special import ndtri, roots_genlaguerre
 
 from tlcore.numerics.validation import Array, Seed, check_integer, check_number
 from tlcore.polynomials.sandwich import Sandwich
@@ -72,6 +72,44 @@ def hidden_tilt(
     spiked = np.abs(dealt - 0.5) < share / 2
     s = sign(dealt - 0.5) * np.where(spiked, spike, thinness)
     return rotated(np.column_stack([t, s]), rotation), sign(t + 3 * ~spiked * s / thinness)
+
+
+def hidden_pile(
+    n: int,
+    random_state: Seed = None,
+    *,
+    degree: int = 4,
+    share: float = 1.0,
+    tilt: float = 0.03,
+    radius: float = 1e-6,
+    balanced: bool = False,
+) -> tuple[Array, Array]:
+    """Two columns whose moments are Gaussian up to ``degree``, with a pile of rows at the origin.
+
+    A ``share`` of the rows take their distance from the origin from a Gauss-Radau rule, which puts
+    half of them at 0 for degree 4, and a third for degree 8. Moved out to ``radius``, these still
+    add next to nothing to any moment or gradient. All other rows are labelled by the sign of the
+    first column. The pile is classified rightly only by a normal turned ``tilt`` radians from that,
+    so opt is about ``tilt / pi`` or less. With ``balanced``, the rows are spread evenly.
+    """
+    check_number("share", share, 0, 1, strict=share != 1)
+    check_number("tilt", tilt, 0, np.pi / 2)
+    check_number("radius", radius, 0, 1, strict=True)
+    rng = np.random.default_rng(random_state)
+    steps = np.arange(check_integer("n", n))
+    u, v = (
+        ((steps + 0.5) / n, (steps * GOLDEN + rng.random()) % 1) if balanced else rng.random((2, n))
+    )
+    # Half the squared distance of a Gaussian row is exponential.
+    nodes, weights = roots_genlaguerre((check_integer("degree", degree, 2, 100) + 2) // 4, 1)
+    ring = np.searchsorted(np.cumsum(weights / nodes), u / share)
+    piled = (ring == len(nodes)) & (u < share)
+    halved = np.append(nodes, radius**2 / 2)[ring]
+    halved[u >= share] = -np.log((1 - u[u >= share]) / (1 - share))
+    angle = np.where(piled, np.pi / 2 + tilt + np.pi * (v < 0.5), 2 * np.pi * v)
+    X = np.sqrt(2 * halved)[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    order = rng.permutation(n)
+    return X[order], np.where(piled, -sign(X[:, 0]), sign(X[:, 0]))[order]
 
 
 def rotated(X: Array, angle: float) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from tlcore.certificates.certify import certify
+from tlcore.numerics.budget import Budget
 from tlcore.numerics.validation import Seed, check_labels, check_number, check_points
 from tlcore.testers.outcome import Outcome
 
@@ -87,6 +88,8 @@ class CertificateTester(BaseEstimator):
     def prove(self, X: Any, y: Any, needed: int, model: Any = None) -> Outcome:
         """Accept on a proof that every halfspace errs on ``needed`` rows. ``model`` is a hint."""
         n = len(y)
+        if needed and Budget(self.time_limit, self.max_work).exhausted:
+            return Outcome("inconclusive", "no time was left for a certificate")
         certificate = certify(
             X,
             y,
