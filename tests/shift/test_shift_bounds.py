@@ -1,3 +1,4 @@
+import warnings
 from itertools import product
 
 import numpy as np
@@ -6,16 +7,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 from scipy.special import ndtr, roots_hermitenorm
-from scipy.stats import binom
+from scipy.stats import binom, norm
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from tlcore import Gaussian, Hypercube, MomentTester, Problem
+from tlcore.numerics.confidence import rate_lower_bound
 from tlcore.references.empirical import Empirical
-from tlcore.shift.base import joint_error_on_sample
+from tlcore.shift.base import compare_scores, joint_error_on_sample
 from tlcore.shift.covered_concepts import sandwiches
 from tlcore.shift.discrepancy import DiscrepancyShiftLearner
-from tlcore.shift.halfspaces import HalfspaceShiftLearner, rival_reach
+from tlcore.shift.halfspaces import HalfspaceShiftLearner, rival_reach, tail_share
 from tlcore.shift.hulls import SeparableShiftLearner, in_cone
 from tlcore.shift.intersections import IntersectionShiftLearner
 from tlcore.shift.moments import MomentShiftLearner, TolerantShiftLearner
@@ -96,22 +99,151 @@ def test_rival_reach_is_tight_for_a_small_tilt():
     assert rival_reach(0, 0.001)[1] == pytest.approx(np.tan(np.pi * 0.001), rel=1e-3)
 
 
+@pytest.mark.parametrize("trust", [False, True])
 @pytest.mark.parametrize("stretch", [1, 30, 1000])
-def test_halfspace_bound_covers_rows_stretched_along_the_boundary(stretch):
+def test_halfspace_bound_covers_rows_stretched_along_the_boundary(stretch, trust):
     problem = Problem(4, noise="boundary", rate=0.004, threshold=0.5)
-    model = HalfspaceShiftLearner().fit(*problem.sample(6000, 0))
+    model = HalfspaceShiftLearner(assume_gaussian=trust, max_work=0.1).fit(*problem.sample(6000, 0))
     X_test = problem.sample(3000, 1)[0] * [1, stretch, stretch, stretch]
     outcome = model.test(X_test, joint_error=0.004, epsilon=0.2)
     wrong = model.predict(X_test) != problem.clean_labels(X_test)
     assert wrong.mean() <= outcome.error_bound and not (wrong & outcome.answered).any()
-    assert outcome.verdict == ("accept" if stretch == 1 else "reject")
+    assert outcome.accepted if stretch == 1 else outcome.witness.verdict == "reject"
 
 
-def test_halfspace_learner_gives_no_bound_off_the_gaussian():
+def test_trusting_the_gaussian_gives_no_bound_plainly_off_it():
     problem = Problem(3, "bimodal", rate=0)
-    model = HalfspaceShiftLearner().fit(*problem.sample(3000, 0))
+    model = HalfspaceShiftLearner(assume_gaussian=True).fit(*problem.sample(3000, 0))
     outcome = model.test(problem.sample(500, 1)[0], joint_error=0)
     assert outcome.error_bound == 1 and "training rows" in outcome.reason
+
+
+@pytest.mark.parametrize("joint_error", [0, 1e-4, 0.01])
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_gap_in_the_training_rows_leaves_its_inside_in_doubt(joint_error, side):
+    X, X_test = np.random.default_rng(0).standard_normal((2, 9000, 3))
+    X[:, 0] = np.sign(X[:, 0]) * np.maximum(np.abs(X[:, 0]), 0.06 + 1e-3 * np.abs(X[:, 0]))
+    X_test = X_test[:300] * [0, 1, 1] + [side * 0.04, 0, 0]
+    model = HalfspaceShiftLearner().fit(X, X[:, 0] > 0)
+    outcome = model.test(X_test, joint_error=joint_error)
+    # A threshold at either edge of the gap fits every training row, and relabels every test row.
+    assert outcome.error_bound == 1 and not outcome.answered.any()
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(["gaussian", "student", "bimodal"]),
+    st.sampled_from(["plain", "ties", "sorted", "offset", "outlier", "constant"]),
+    st.sampled_from([0, 0.01, 0.08]),
+    st.sampled_from([0, 0.002, 0.02]),
+)
+def test_no_halfspace_that_fits_the_training_rows_beats_the_bound(
+    seed, marginal, kind, joint, work
+):
+    rng = np.random.default_rng(seed)
+    X, y = Problem(2, marginal, rate=joint / 4, threshold=0.3).sample(600, rng)
+    X_test = rng.standard_normal((200, 2)) * rng.choice([0.05, 1, 20], 2) + [0.3, 0]
+    if kind == "ties":
+        X, X_test = np.ceil(X * 10) / 10, X_test.round(1)
+    X[0, 1] *= 1e9 if kind == "outlier" else 1
+    X[:, 1] *= kind != "constant"
+    X, y = (X[np.argsort(y)], np.sort(y)) if kind == "sorted" else (X, y)
+    offset = 1.7e9 * (kind == "offset")
+    X, X_test = X + offset, X_test + offset
+    with warnings.catch_warnings(action="ignore"):  # ties repeat rows
+        model = HalfspaceShiftLearner(max_work=work).fit(X, y)
+    outcome, predicted = model.test(X_test, joint_error=joint), model.predict(X_test)
+
+    tilts, cuts = rng.standard_normal((2, 2000)) * 10 ** rng.uniform(-3, 0, (2, 2000))
+    training, tested = (
+        np.sign((A - offset) @ [np.ones(2000), tilts] - 0.3 - cuts) for A in (X, X_test)
+    )
+    errors = (training != y[:, None]).sum(axis=0)
+    rest = joint - np.array([rate_lower_bound(k, 600, 0.01) for k in range(601)])[errors]
+    relabelled = (tested != predicted[:, None])[:, rest >= 0]
+    assert relabelled.size
+    assert min((relabelled.mean(axis=0) + rest[rest >= 0]).max(), 1) <= outcome.error_bound + 1e-9
+    assert not relabelled[outcome.answered].any()
+
+
+def test_the_halfspace_bound_covers_the_true_error_at_its_confidence():
+    """On thresholds, a test row just past the planted one is the worst that there is."""
+    rng, false = np.random.default_rng(0), 0
+    for _ in range(60):
+        X = rng.uniform(-1, 1, (150, 1))
+        y = (X[:, 0] > 0) & ~((X[:, 0] < 0.2) & (rng.random(150) < 0.9))  # flips 9% of the mass
+        model = HalfspaceShiftLearner(LogisticRegression(C=1e4)).fit(X, y)
+        outcome = model.test([[1e-9]], joint_error=0.09, confidence=0.9)
+        false += 1 - model.score([[1e-9]], [True]) > outcome.error_bound
+    assert false <= 12  # a rate of 0.1 exceeds this with probability 0.006
+
+
+def test_five_percent_noise_with_no_shift_gets_a_small_bound():
+    problem = Problem(3, rate=0.05)
+    X_test, y_test = problem.sample(2000, 1)
+    model = HalfspaceShiftLearner().fit(*problem.sample(20_000, 0))
+    assert 1 - model.score(X_test, y_test) < model.test(X_test, joint_error=0.1).error_bound < 0.15
+
+
+@pytest.mark.parametrize("scale", [1, 1.5, 4])
+@pytest.mark.parametrize("mass", [1e-4, 0.01, 0.3])
+def test_tail_share_covers_the_tail_in_every_direction(scale, mass):
+    rng = np.random.default_rng(0)
+    X = rng.standard_t(30, (5000, 2)) * [1, scale]
+    X[:100] = [0, norm.isf(mass)]
+    angles = np.linspace(0, 2 * np.pi, 361)
+    tails = np.mean(X @ [np.cos(angles), np.sin(angles)] >= norm.isf(mass), axis=0)
+    assert tails.max() <= tail_share(X, mass)
+
+
+def test_a_rare_label_is_handled_by_moments():
+    X, X_test = np.random.default_rng(0).standard_normal((2, 20_000, 3))
+    model = HalfspaceShiftLearner(assume_gaussian=True).fit(X, X[:, 0] > 3.4)
+    outcome = model.test(X_test, joint_error=0.001)
+    assert outcome.accepted and not outcome.answered.any()
+    moved = X_test + np.array([3.4, 0, 0])
+    assert 1 - model.score(moved, moved[:, 0] > 3.4) <= model.test(moved, joint_error=0).error_bound
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.01, 0.1]), st.sampled_from([0.5, 0.7]))
+def test_polynomial_bounds_cover_the_true_error_on_biased_cubes(seed, flipped, bias):
+    rng = np.random.default_rng(seed)
+    cube = np.array(list(product([-1.0, 1.0], repeat=5)))
+    labels = tree(cube) * np.where(rng.random(32) < flipped, -1, 1)
+    weights = np.where(cube > 0, bias, 1 - bias).prod(axis=1)
+    rows = rng.choice(32, 3000, p=weights)
+    X_test = rng.choice(cube, 1000, p=rng.dirichlet(np.full(32, rng.choice([0.1, 30]))))
+    for kind in (MomentShiftLearner, TolerantShiftLearner, DiscrepancyShiftLearner):
+        model = kind(degree=2, reference=Hypercube()).fit(cube[rows], labels[rows])
+        outcome = model.test(X_test, joint_error=weights @ (labels != tree(cube)))
+        wrong = model.predict(X_test) != tree(X_test)
+        assert wrong.mean() <= outcome.error_bound
+        assert (wrong & outcome.answered).mean() <= outcome.answered_error_bound + 1e-12
+
+
+@pytest.mark.parametrize("ties", [False, True])
+def test_compare_scores_keeps_its_rate_and_sees_a_small_pile(ties):
+    rng = np.random.default_rng(0)
+    draws = rng.lognormal(size=(60, 300)).round(0 if ties else 9)
+    assert sum(not compare_scores(row[:200], row[200:], 0.1, "") for row in draws) <= 12
+    assert not compare_scores(np.append(draws[0], np.full(20, 99)), draws[1:].ravel(), 0.01, "")
+
+
+def test_the_list_of_candidates_and_its_tests():
+    rng = np.random.default_rng(0)
+    X, X_test = rng.standard_normal((2, 10_000, 4))
+    model = IntersectionShiftLearner().fit(X, (X[:, :2] > 0).all(axis=1))
+    outcome = model.test_candidates(X_test)
+    errors = (X @ outcome.witness.transpose(0, 2, 1)[::20] > 0).all(axis=2) != (X[:, :2] > 0).all(1)
+    assert outcome.accepted and errors.mean(axis=1).max() < 0.04
+    assert "variance" in model.test_candidates(2 * X_test).reason
+    assert "thin band" in model.test_candidates(X_test * [1e-3, 1, 1, 1]).reason
+    X_test[:200, :2] = [0.01, 2.5]  # too few for a band, but enough to part the candidates
+    assert "candidates" in (parted := model.test_candidates(X_test)).reason and not parted
+    with pytest.raises(ValueError, match="faces"):
+        model.set_params(faces=3).test_candidates(X_test)
 
 
 @seeded

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -55,6 +56,50 @@ def test_false_alarms_keep_to_the_stated_rate(learner):
         model = clone(learner).fit(X, X[:, 0] > 0)
         verdicts.append(model.test(draw(learner, 200, rng), joint_error=0, epsilon=1e-9).verdict)
     assert verdicts.count("reject") <= 1
+
+
+POLYNOMIAL = [MomentShiftLearner, TolerantShiftLearner, DiscrepancyShiftLearner]
+
+
+@pytest.mark.parametrize("kind", POLYNOMIAL)
+def test_training_rows_that_miss_the_reference_are_named(kind):
+    rng = np.random.default_rng(0)
+    table = load_breast_cancer()
+    order = rng.permutation(len(table.data))
+    real, laplace = table.data[order, :4], rng.laplace(size=(5000, 3))
+    for X, y, X_test in [
+        (laplace, laplace[:, 0] > 0, laplace),
+        (real[:400], table.target[order[:400]], real[400:]),
+    ]:
+        outcome = kind().fit(X, y).test(X_test, joint_error=0.2)
+        assert outcome.verdict == "inconclusive" and "training rows" in outcome.reason
+
+
+@pytest.mark.parametrize("kind", [*POLYNOMIAL, HalfspaceShiftLearner])
+def test_heavy_tails_that_few_training_rows_hide_are_no_shift(kind):
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(15):
+        X, X_test = np.split(rng.standard_t(6, (3060, 2)) * (2 / 3) ** 0.5, [60])
+        outcome = kind().fit(X, X[:, 0] > 0).test(X_test, joint_error=0, epsilon=1e-9)
+        alarms += outcome.verdict == "reject"
+    assert alarms <= 1
+
+
+@pytest.mark.parametrize("kind", POLYNOMIAL)
+def test_rows_off_the_cube_get_no_bound_and_the_right_blame(kind):
+    X = np.random.default_rng(0).choice([-1.0, 1.0], (900, 4))
+    shifted = kind(reference=Hypercube()).fit(X, X[:, 0]).test(X / 2, joint_error=0)
+    unfit = kind(reference=Hypercube()).fit(X / 2, X[:, 0] > 0).test(X, joint_error=0)
+    assert (shifted.verdict, shifted.error_bound) == ("reject", 1)
+    assert (unfit.verdict, unfit.error_bound) == ("inconclusive", 1)
+    assert "training rows" in unfit.reason
+
+
+def test_copied_training_rows_are_reported():
+    X = np.repeat(np.random.default_rng(0).standard_normal((60, 6)), 20, axis=0)
+    with pytest.warns(UserWarning, match="repeat"):
+        model = HalfspaceShiftLearner().fit(X, X[:, 0] > 0)
+    assert "repeat a training row" in str(model.test(X, joint_error=0.01))
 
 
 @each_learner

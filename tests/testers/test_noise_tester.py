@@ -48,16 +48,19 @@ def test_benign_noise_is_accepted_with_epsilon_well_below_the_error(noise, rate)
     st.sampled_from(list(NOISES)),
     st.sampled_from([0, 0.01, 0.1, 1, 3]),
     st.sampled_from([2, 4, 6]),
-    st.booleans(),
+    st.sampled_from(["plain", "ties", "sorted", "offset", "outlier"]),
+    st.sampled_from([0, 0.01, 0.5]),
 )
 def test_the_statistic_bounds_the_excess_over_exact_opt(
-    seed, shape, marginal, noise, tilt, degree, ties
+    seed, shape, marginal, noise, tilt, degree, kind, epsilon
 ):
     d, n = shape
     X, y = tl.Problem(d, marginal, noise, 0.04).sample(n, seed)
-    X = X.round(1) if ties else X
+    X = X.round(1) if kind == "ties" else X + 3 * (kind == "offset")
+    X[0] *= 1e9 if kind == "outlier" else 1
+    X, y = (X[np.argsort(y)], np.sort(y)) if kind == "sorted" else (X, y)
     w = np.array([np.cos(tilt), np.sin(tilt), 0][:d])
-    outcome, opt = NoiseTester(degree).test(X, y, halfspace(*w)), exact_opt(X, y)
+    outcome, opt = NoiseTester(degree, epsilon=epsilon).test(X, y, halfspace(*w)), exact_opt(X, y)
     assert outcome.lower_bound <= opt
     assert outcome.statistic >= np.mean(y * (X @ w) <= 0) - opt
 
@@ -66,7 +69,7 @@ def test_the_statistic_bounds_the_excess_over_exact_opt(
 def test_each_bound_holds_for_wedges_counted_directly(marginal):
     rng = np.random.default_rng(0)
     X, y = tl.Problem(3, marginal, "massart", 0.1).sample(10_000, rng)
-    wedges = NoiseTester().test(X, y, halfspace(1, 0, 0)).witness
+    wedges = NoiseTester(epsilon=0).test(X, y, halfspace(1, 0, 0)).witness
     wrong = sign(X[:, 0]) != y
     for j, angle in enumerate(rng.uniform(wedges.angles[:-1], wedges.angles[1:])):
         u = rng.normal(size=2)
@@ -93,6 +96,20 @@ def test_inside_a_tester_learner(noise, route):
     assert model.error_ <= exact_opt(X, y) + 0.01
 
 
+def test_a_model_with_an_intercept_is_charged_its_own_errors():
+    X, y = tl.Problem(2, rate=0.02).sample(20_000, 0)
+    outcome = NoiseTester().test(X, y, SimpleNamespace(coef_=[1, 0], intercept_=[0.5]))
+    assert outcome.statistic >= np.mean(y * (X[:, 0] + 0.5) <= 0) - exact_opt(X, y) > 0.1
+    assert outcome.origin_only and outcome.lower_bound > 0.01
+
+
+def test_mistakes_next_to_the_boundary_are_set_aside_and_conceded():
+    X, y = tl.Problem(2, rate=0.02).sample(20_000, 0)
+    X[:20], y[:20] = [1e-6, 1e3], -1  # far enough out to ruin every moment
+    assert 0.001 <= NoiseTester().test(X, y, halfspace(1, 0)).statistic < 0.005
+    assert NoiseTester(epsilon=0).test(X, y, halfspace(1, 0)).statistic > 0.01
+
+
 def test_degenerate_samples():
     X, y = tl.Problem(2, rate=0).sample(500, 0)
     assert NoiseTester(epsilon=0).test(X, y, halfspace(1, 0)).accepted
@@ -107,7 +124,6 @@ def test_degenerate_samples():
     ("tester", "model", "message"),
     [
         (NoiseTester(), None, "fitted model"),
-        (NoiseTester(), SimpleNamespace(coef_=np.ones(20), intercept_=[0.5]), "no intercept"),
         (NoiseTester(5), halfspace(*np.ones(20)), "even"),
         (NoiseTester(6), halfspace(*np.ones(20)), "the limit is 500"),
         (NoiseTester(epsilon=-1), halfspace(*np.ones(20)), "epsilon"),

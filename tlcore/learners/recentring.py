@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
 from tlcore.learners.bands import fewest_errors
 from tlcore.learners.base import HalfspaceClassifier, best_threshold
@@ -15,41 +16,63 @@ CENTRES = np.arange(0, 6, 0.5)  # further out, under one Gaussian row in a billi
 REFINEMENTS = 2
 
 
+def find_centres(X: Array, signs: Array) -> list[tuple[Array, Array]]:
+    """Rays, and distances along each, of which one should lie near the boundary."""
+    rays = []
+    for label in (1, -1):
+        mean = ((signs == label) / max(np.sum(signs == label), 1)) @ X
+        rays.append((unit(mean), CENTRES[1:][CENTRES[:-1] < np.linalg.norm(mean)]))
+    chow = unit((signs / len(X)) @ X)
+    return [*rays, (chow if signs.sum() <= 0 else -chow, CENTRES)]  # towards the rarer label
+
+
+def learn_at(
+    window: Window, X: Array, signs: Array, min_width: float, rng: Generator
+) -> tuple[Window, list[Array]]:
+    """Learn a normal from one window's survivors, and record where localisation looked."""
+    kept, rows = window.thin(X, rng)
+    if not len(kept):
+        return window, []
+    normals, inner = localize(rows, signs[kept], min_width, rng)
+    best = min(normals, key=lambda normal: best_threshold(rows @ normal, signs[kept])[1])
+    return replace(window, inner=inner), [window.restore(best)]
+
+
 class RecentringClassifier(HalfspaceClassifier):
     """Thin the rows towards a point on the boundary, then learn a halfspace through that point.
 
-    The learning half of Diakonikolas, Kane, Liu and Zarifis (2024), whose testing half is
-    :class:`~tlcore.RecentringTester`. The ray from the origin through the mean of
-    the rarer label crosses the boundary. The learner tries centres along that ray, and runs soft
-    localisation at each. On the standard Gaussian its error is ``sqrt(opt)``, up to logarithmic
-    factors, plus ``epsilon``, against all halfspaces. Columns are not rescaled. If a constant
-    prediction errs least, ``coef_`` is zero.
+    The learning half of Algorithms 1 and 3 of Diakonikolas, Kane, Liu and Zarifis (2024), whose
+    testing half is :class:`~tlcore.RecentringTester`. It tries centres along the mean of each label
+    and along the mean of ``y x``, and runs soft localisation at each. On the standard Gaussian the
+    paper's error is ``sqrt(opt)``, up to logarithmic factors, plus ``epsilon``, against all
+    halfspaces. Columns are not rescaled. If a constant prediction errs least, ``coef_`` is zero.
 
-    Departures: the paper's centres are ``epsilon^2`` apart and also follow the mean of ``y x``,
-    which under the Gaussian is the same line. Ours are 1/2 apart, run on until too few rows would
-    survive, and are followed by two more where the best boundary so far crosses the ray.
-    Thresholds are found by sorting, not on a grid, and the least training error wins. The cost is
-    that of about five runs of soft localisation, and one sort for each centre.
+    Departures: the paper's centres are ``epsilon^2`` apart. Ours are 1/2 apart, skip windows that
+    too few rows would survive, and are followed by two more where the best boundary so far crosses
+    the last ray. Thresholds are found by sorting, not on a grid, and the least training error wins.
+    The cost is that of about seven runs of soft localisation, and one sort for each centre.
 
     Parameters
     ----------
     min_width : float
-        As in :class:`~tlcore.learners.soft_localization.SoftLocalizationClassifier`.
+        The narrowest window of soft localisation at each centre.
     random_state : int, optional
         Seeds the thinning.
 
     Attributes
     ----------
+    rays_ : ndarray
+        The unit vectors along which the centres lie, one in each row.
     ray_ : ndarray
-        The unit vector along which the centres lie.
+        The last of them: the mean of ``y x``, turned towards the rarer label.
     windows_ : tuple of Window
         One for each centre, holding those of its soft localisation.
 
     Examples
     --------
-    >>> from tlcore import Problem
-    >>> X, y = Problem(d=3, noise="far", rate=0.02, threshold=1).sample(20_000, random_state=0)
-    >>> round(1 - RecentringClassifier().fit(X, y).score(X, y), 2)
+    >>> import tlcore as tl
+    >>> X, y = tl.Problem(d=3, noise="far", rate=0.02, threshold=1).sample(20_000, random_state=0)
+    >>> round(1 - tl.RecentringClassifier().fit(X, y).score(X, y), 2)
     0.02
     """
 
@@ -60,27 +83,26 @@ class RecentringClassifier(HalfspaceClassifier):
     def _fit_halfspace(self, X: Array, signs: Array) -> tuple[Array, float]:
         min_width = check_number("min_width", self.min_width, 1e-9, 0.5)
         rng, (n, d) = own_stream(self.random_state, "recentring"), X.shape
-        rare = signs == (1 if signs.sum() <= 0 else -1)
-        self.ray_ = unit((rare / n) @ X)
+        rays = find_centres(X, signs)
+        self.rays_, self.ray_ = np.array([ray for ray, _ in rays]), rays[-1][0]
         self.windows_: tuple[Window, ...] = ()
+        candidates = [(np.zeros(d), 1.0)]
 
-        def learn_at(centre: float) -> list[tuple[Array, float]]:
-            window = Window.at(self.ray_, centre)
-            if n * window.share < ROWS_PER_COLUMN * d:
-                return []
-            kept, rows = window.thin(X, rng)
-            normals, inner = localize(rows, signs[kept], min_width, rng) if len(kept) else ([], ())
-            self.windows_ += (replace(window, inner=inner),)
-            errors = [best_threshold(rows @ v, signs[kept])[1] for v in normals]
-            return [placed(window.restore(normals[np.argmin(errors)]))] if errors else []
+        def add(normals: list[Array]) -> None:
+            candidates.extend((v, -best_threshold(X @ v, signs)[0]) for v in normals)
 
-        def placed(normal: Array) -> tuple[Array, float]:
-            return normal, -best_threshold(X @ normal, signs)[0]
+        def try_centre(ray: Array, distance: float) -> None:
+            if n * (window := Window.at(ray, distance)).share >= ROWS_PER_COLUMN * d:
+                window, normals = learn_at(window, X, signs, min_width, rng)
+                self.windows_ += (window,)
+                add(normals)
 
-        candidates = [placed(self.ray_ * signs[rare][0])]
-        candidates += [found for centre in CENTRES for found in learn_at(centre)]
+        add(list(self.rays_[:2] * [[1], [-1]]))  # all that there is, if no window has enough rows
+        for ray, distances in rays:
+            for distance in distances:
+                try_centre(ray, distance)
         for _ in range(REFINEMENTS):
             normal, intercept = fewest_errors(X, signs, candidates)
             if abs(intercept) < CENTRES[-1] * abs(normal @ self.ray_):
-                candidates += learn_at(-intercept / (normal @ self.ray_))
-        return fewest_errors(X, signs, [*candidates, (np.zeros(d), 1.0)])
+                try_centre(self.ray_, -intercept / (normal @ self.ray_))
+        return fewest_errors(X, signs, candidates[::-1])  # the constant wins a tie

@@ -1,16 +1,19 @@
 """The interface and the result that all learners under distribution shift share."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.stats import hypergeom
 from sklearn.utils.validation import check_is_fitted
 
 from tlcore.learners.base import BinaryClassifier
+from tlcore.numerics.confidence import note_repeats
 from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, check_number, check_points
 from tlcore.testers.outcome import Outcome
+
+TOP_SHARES = 0.5 ** np.arange(1, 11)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +62,20 @@ class ShiftLearner(BinaryClassifier):
     """A classifier with one more method, :meth:`test`, to call on rows met in deployment.
 
     This is testable learning with distribution shift (Klivans, Stavropoulos and Vasilyan, 2024).
-    A subclass writes ``_assess``, and sets ``concepts_`` and ``marginal_`` in words when fitted.
+    A subclass writes ``_assess``, and sets ``concepts_`` in words when fitted.
     """
 
     concepts_: str
-    marginal_: str
+    marginal_ = "any marginal"
 
     def _assess(self, X: Array, joint_error: float, failure: float) -> Finding:
         raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from training rows ``X`` and labels ``y``, which may be any two values."""
+        points = check_points(X, super().fit(X, y), reset=False)
+        self._repeats = note_repeats(points, hold_out(np.arange(len(points))))
+        return self
 
     def test(
         self, X: Any, *, joint_error: float, epsilon: float = 0.1, confidence: float = 0.99
@@ -85,8 +94,7 @@ class ShiftLearner(BinaryClassifier):
             The largest error bound to accept.
         confidence : float
             The bound holds with this probability over the training rows. With the same
-            probability, independent rows from the training marginal are not rejected, unless the
-            learner says that its rate is approximate.
+            probability, independent rows from the training marginal are not rejected.
         """
         check_is_fitted(self)
         points = check_points(X, self, reset=False)
@@ -119,8 +127,8 @@ class ShiftLearner(BinaryClassifier):
             conditions=(
                 f"The bound holds with confidence {confidence:g} if the best joint error of "
                 f"{self.concepts_} is at most {joint_error:g}, and the training rows are "
-                f"independent draws from {self.marginal_}."
-            ),
+                f"independent draws from {self.marginal_}. {self._repeats}"
+            ).strip(),
         )
 
 
@@ -141,10 +149,23 @@ def joint_error_on_sample(joint_error: float, n: int, failure: float) -> float:
     return float(joint_error + np.sqrt(2 * joint_error * exponent) + 2 * exponent / 3)
 
 
-def compare_regions(tested: Array, held: Array, false_alarm: float) -> Outcome:
+def compare_regions(
+    tested: Array, held: Array, false_alarm: float, region: str = "in the disagreement region"
+) -> Outcome:
     """Fisher's exact test that a region holds no more of the test rows than of held-out rows."""
     inside = np.count_nonzero(tested) + np.count_nonzero(held)
     most = hypergeom.isf(false_alarm, len(tested) + len(held), inside, len(tested))
-    return Outcome.compare(
-        "the share of rows in the disagreement region", tested.mean(), most / len(tested)
-    )
+    return Outcome.compare(f"the share of test rows {region}", tested.mean(), most / len(tested))
+
+
+def compare_scores(tested: Array, held: Array, false_alarm: float, name: str) -> Outcome:
+    """Test that the test rows are not too many among the top half, quarter and so on of the scores.
+
+    It is exact for any two samples of one population, if the score was chosen without either.
+    """
+    tested, held = (np.nan_to_num(scores, nan=np.inf) for scores in (tested, held))
+    for cut in np.quantile(np.append(tested, held), 1 - TOP_SHARES, method="higher"):
+        outcome = compare_regions(tested >= cut, held >= cut, false_alarm / len(TOP_SHARES), name)
+        if not outcome.accepted:
+            break
+    return outcome

@@ -1,4 +1,4 @@
-"""The concepts that the polynomial methods cover, and the size of their sandwiches.
+"""The concepts that the polynomial methods cover, their sandwiches, and when those apply.
 
 Each concept f has polynomials q and r of the given degree with ``|f - q| <= r`` everywhere.
 """
@@ -7,8 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tlcore.numerics.validation import Array, column_names
 from tlcore.polynomials.sandwich import Sandwich
 from tlcore.references.distributions import Gaussian, Hypercube, Reference
+from tlcore.shift.base import NoBound, compare_regions
+from tlcore.testers.moment import MomentTester
+from tlcore.testers.outcome import Outcome
 
 
 class Sandwiches(NamedTuple):
@@ -31,3 +35,23 @@ def sandwiches(reference: Reference, degree: int) -> Sandwiches:
     midpoint = lower + upper - np.eye(1, len(lower))[0]
     norms = np.linalg.norm([upper - lower, midpoint], axis=1)
     return Sandwiches("halfspaces through the mean", sandwich.gap, *map(float, norms))
+
+
+def off_the_cube(reference: Reference, training: Array, X: Array, level: float) -> Outcome | None:
+    """Trees are polynomials only on the cube. If test rows leave it, test that for a shift."""
+    if not isinstance(reference, Hypercube):
+        return None
+    if objection := reference.objection(training, column_names(training)):
+        raise NoBound(f"in the training rows, {objection}")
+    off = (np.abs(X) != 1).any(axis=1)
+    shift = compare_regions(off, np.zeros(len(training)), level, "off the hypercube")
+    if off.any() and shift.accepted:
+        raise NoBound(f"in the test rows, {reference.objection(X, column_names(X))}")
+    return shift if off.any() else None
+
+
+def misfit(reference: Reference, training: Array, degree: int, level: float) -> Outcome | None:
+    """Name the training rows as the cause of a poor bound, if they do not fit the reference."""
+    found = MomentTester(degree, reference=reference, false_alarm=level).test(training)
+    reason = f"the training rows do not fit {reference!r}: {found.reason}"
+    return Outcome("inconclusive", reason) if found.verdict == "reject" else None

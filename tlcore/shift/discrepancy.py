@@ -14,12 +14,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
-from tlcore.numerics.validation import Array, check_integer, column_names, row_chunks
+from tlcore.numerics.validation import Array, check_integer, row_chunks
+from tlcore.polynomials.basis import Polynomial
 from tlcore.references.distributions import Reference, check_reference
-from tlcore.shift.base import Finding, NoBound, ShiftLearner, hold_out, joint_error_on_sample
-from tlcore.shift.covered_concepts import sandwiches
-from tlcore.testers.base import deviation_threshold
-from tlcore.testers.moment import MomentTester
+from tlcore.shift import base
+from tlcore.shift.base import Finding, NoBound, ShiftLearner
+from tlcore.shift.covered_concepts import misfit, off_the_cube, sandwiches
 from tlcore.testers.outcome import Outcome
 
 
@@ -29,8 +29,8 @@ class DiscrepancyShiftLearner(ShiftLearner):
     The tester of Chandrasekaran, Klivans, Kontonis, Stavropoulos and Vasilyan (2024). With exact
     sandwiches the bound is the held-out error, plus the joint error, plus half the distance between
     the Chow vectors. For N polynomials and n rows that distance is about ``sqrt(N / n)`` by chance.
-    We compare with a held-out third of the training rows, where they sample the reference. A test
-    costs N operations a row, besides the predictions.
+    We compare with a held-out third of the training rows, where they sample the reference, so the
+    bound holds for those rows as they are. A test costs about 2N operations a row.
 
     Parameters
     ----------
@@ -38,9 +38,11 @@ class DiscrepancyShiftLearner(ShiftLearner):
         A decision tree by default. It is cloned, and fitted to an array in the caller's labels.
         Wrap one that is already fitted in ``sklearn.frozen.FrozenEstimator``. If it has seen the
         training rows, the bound still holds, but the rate of false ``reject`` verdicts may not.
-    degree, reference
-        As for :class:`MomentShiftLearner`. For Gaussian halfspaces the bound is above one half at
-        every feasible degree.
+    degree : int
+        Of the Chow parameters. For Gaussian halfspaces the bound is above one half at every
+        feasible degree.
+    reference : Gaussian or Hypercube, optional
+        As for :class:`MomentShiftLearner`.
 
     Attributes
     ----------
@@ -48,10 +50,11 @@ class DiscrepancyShiftLearner(ShiftLearner):
 
     Examples
     --------
-    >>> from tlcore import Hypercube
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).choice([-1, 1], (2, 6000, 5))
     >>> y = np.where(X[:, 0] > 0, X[:, 1], X[:, 2])
-    >>> model = DiscrepancyShiftLearner(reference=Hypercube()).fit(X, y)
+    >>> model = tl.DiscrepancyShiftLearner(reference=tl.Hypercube()).fit(X, y)
     >>> model.test(X_test, joint_error=0).verdict
     'accept'
     """
@@ -68,9 +71,9 @@ class DiscrepancyShiftLearner(ShiftLearner):
         self.basis_ = reference.basis(X.shape[1], check_integer("degree", self.degree))
         self.basis_.check_size()
         self.sandwiches_ = sandwiches(reference, self.basis_.degree)
-        self.concepts_, self.marginal_ = self.sandwiches_.concepts, repr(reference)
+        self.concepts_ = self.sandwiches_.concepts
 
-        held, labels = hold_out(signs), self.classes_[(signs > 0).astype(int)]
+        held, labels = base.hold_out(signs), self.classes_[(signs > 0).astype(int)]
         default = DecisionTreeClassifier(random_state=0)
         self.classifier_ = clone(default if self.classifier is None else self.classifier)
         self.classifier_.fit(X[~held], labels[~held])
@@ -89,13 +92,10 @@ class DiscrepancyShiftLearner(ShiftLearner):
 
     def _assess(self, X: Array, joint_error: float, failure: float) -> Finding:
         held, reference, sandwich = self._held_rows, self.reference_, self.sandwiches_
-        if not len(held):
-            raise NoBound("there are too few training rows to hold any out")
-        training = MomentTester(self.degree, reference=reference, false_alarm=failure).test(held)
-        if not training.accepted:
-            raise NoBound(f"in the held-out training rows, {training.reason}")
-        if objection := reference.objection(X, column_names(X)):
-            return Finding(1.0, Outcome("reject", objection))
+        if min(len(held), len(X)) < 2:
+            raise NoBound("Chow matching needs two test rows, and two held-out training rows")
+        if (outside := off_the_cube(reference, held, X, failure)) is not None:
+            return Finding(1.0, outside)
 
         predictions = self._decide(held)
         before = self._means(held, predictions)
@@ -103,14 +103,17 @@ class DiscrepancyShiftLearner(ShiftLearner):
         held_gap = sandwich.gap + np.linalg.norm(before[0, 1:]) * sandwich.gap_norm
         bound = (
             np.mean(predictions != self._held_signs)
-            + joint_error_on_sample(joint_error, len(held), failure)
+            + base.joint_error_on_sample(joint_error, len(held), failure)
             + held_gap
             + (chow_drift * sandwich.midpoint_norm + moment_drift * sandwich.gap_norm) / 2
         )
-        # The features h H are orthonormal but not centred. Their mean has length at most 1, which
-        # adds at most 2 to the standard deviation of the leverage.
-        size, n_effective = self.basis_.size, max(len(X) * len(held) // (len(X) + len(held)), 1)
-        variance = (np.sqrt(reference.leverage_variance(self.basis_)) + 2) ** 2 + 2 * size
-        chance = deviation_threshold(size, variance, n_effective, failure / 2)
-        drift = np.maximum(moment_drift, chow_drift)
-        return Finding(bound, Outcome.compare("the change in the Chow vectors", drift, chance))
+        blame = misfit(reference, held, self.degree, failure)
+        return Finding(bound, self._detect(X, failure) if blame is None else blame)
+
+    def _detect(self, X: Array, false_alarm: float) -> Outcome:
+        """Find how the means moved on every other row, and test that direction on the rest."""
+        samples = X, self._held_rows
+        after, before = (self._means(rows[::2], self._decide(rows[::2])) for rows in samples)
+        p, q = (Polynomial(self.basis_, c, self.reference_.standardise) for c in after - before)
+        tested, held = ((p(rows) + q(rows) * self._decide(rows))[1::2] for rows in samples)
+        return base.compare_scores(tested, held, false_alarm, "that move the Chow vectors most")

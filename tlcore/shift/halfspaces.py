@@ -1,4 +1,4 @@
-"""Disagreement regions for Gaussian halfspaces, with label noise."""
+"""Disagreement regions for halfspaces, with label noise."""
 
 from typing import Any
 
@@ -8,13 +8,24 @@ from scipy.special import ndtr, ndtri, owens_t
 from sklearn.base import clone
 
 from tlcore.learners.local_search import LocalSearchClassifier
+from tlcore.numerics.budget import Budget
 from tlcore.numerics.confidence import rate_upper_bound
+from tlcore.numerics.geometry import signed_rows
+from tlcore.numerics.rounding import TINY
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, check_direction
-from tlcore.shift.base import Finding, NoBound, ShiftLearner, compare_regions, hold_out
+from tlcore.polynomials.basis import Basis
+from tlcore.polynomials.moments import Moments
+from tlcore.polynomials.sandwich import Sandwich
+from tlcore.shift.base import Finding, NoBound, ShiftLearner, compare_scores, hold_out
+from tlcore.shift.hulls import in_cone
+from tlcore.shift.rivals import aligned, worst_rival
 from tlcore.testers.partition import Strips
 from tlcore.testers.strip import StripTester
 
 RELATIVE_EDGES = np.geomspace(0.25, 1000, 48)  # of strips, in units of the tilt
+MOST_PROOF_ROWS = 30_000  # more would slow each step by more than they tighten it
+MOST_TAIL_MOMENTS = 2000
 
 
 def rival_reach(threshold: float, disagreement: float) -> tuple[float, float]:
@@ -28,8 +39,6 @@ def rival_reach(threshold: float, disagreement: float) -> tuple[float, float]:
     """
     t = abs(threshold)
     remaining = ndtr(-t) - 2 * disagreement
-    if remaining < 1e-9:
-        raise NoBound("the held-out error and the joint error reach half the rarer label's mass")
 
     def surplus(stretch: float) -> float:
         """The mean of ``Phi(-t - stretch |z|)``, a skew-normal tail, less its target."""
@@ -39,28 +48,41 @@ def rival_reach(threshold: float, disagreement: float) -> tuple[float, float]:
     return float(-ndtri(remaining) - t) / 2, brentq(surplus, 0, 1e10) / 2
 
 
+def tail_share(X: Array, mass: float) -> float:
+    """Bound, from moments, the share of rows in any halfspace of at most this Gaussian mass."""
+    d, shares = X.shape[1], [1.0]
+    for basis in (Basis(d, degree) for degree in (2, 4, 6, 8)):
+        if mass < 0.5 and (basis.degree == 2 or basis.size <= MOST_TAIL_MOMENTS):
+            upper = Sandwich(basis.degree, -ndtri(mass)).coefficients()[1]
+            drift = np.linalg.norm(Moments.of(X, basis).means[1:])
+            shares.append(upper[0] + np.linalg.norm(upper[1:]) * drift)
+    return float(np.nanmin(shares))
+
+
 class HalfspaceShiftLearner(ShiftLearner):
     """Learn a halfspace, and count the test rows on which a plausible rival could disagree.
 
     After Klivans, Stavropoulos and Vasilyan (2024, *Testable Learning with Distribution Shift*).
-    The training marginal is the standard Gaussian, and halfspaces may have any threshold. The
-    held-out error and the joint error confine the best halfspace to a small shift and tilt of the
-    learned one. Rows beyond their reach are ``answered``, and together err on at most the joint
-    error. The rest are bounded by :meth:`Strips.wedge_bound`, which does not grow with dimension.
-    With no shift the bound is about 8 times the sum of the held-out and joint errors.
+    Halfspaces may have any threshold. Rows that no rival can relabel are ``answered``, and together
+    err on at most the joint error.
 
-    Departures: one argument with explicit constants covers their noise-free and agnostic cases;
-    and where one label is too rare to learn a direction, we give no bound instead of testing
-    moments. Training rows that fail :class:`StripTester` get no bound either. A test costs about
-    ``d^2`` operations for each training and test row.
-
-    The rate of false ``reject`` verdicts is approximate, because the held-out rows both set the
-    region's width and show how full it should be. The error bounds do not depend on that test.
+    By default the training rows themselves rule rivals out, so the bound holds for any marginal. At
+    a joint error of 0 this is the paper's Algorithm 3, with the region computed as in
+    :class:`SeparableShiftLearner`. Above 0 it is a search of our own, whose cost is exponential in
+    the columns: within the default budget it proves little beyond five of them.
 
     Parameters
     ----------
     learner : scikit-learn linear classifier, optional
         :class:`LocalSearchClassifier` by default. It is fitted to two thirds of the rows.
+    assume_gaussian : bool
+        Take it on trust, as the paper does, that the training marginal is the standard Gaussian.
+        No sample can confirm that, and a gap at the boundary makes the bound false. A test then
+        takes polynomial time. It joins Algorithm 1 (the held-out error limits the tilt, and strips
+        bound the wedge) to Algorithm 4 (any threshold; moments if one label is rare). The constants
+        are ours: with no shift the bound is about 8 times the held-out plus the joint error.
+    max_work : float
+        A limit on the search, in units of roughly a second.
 
     Attributes
     ----------
@@ -70,8 +92,10 @@ class HalfspaceShiftLearner(ShiftLearner):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).standard_normal((2, 6000, 3))
-    >>> model = HalfspaceShiftLearner().fit(X, X[:, 0] > 0.5)
+    >>> model = tl.HalfspaceShiftLearner().fit(X, X[:, 0] > 0.5)
     >>> model.test(X_test + [0, 1, 0], joint_error=0).verdict  # along the boundary
     'accept'
     >>> X_test[:2000, 0] = 0.5  # onto the boundary
@@ -79,12 +103,16 @@ class HalfspaceShiftLearner(ShiftLearner):
     'reject'
     """
 
-    def __init__(self, learner: Any = None) -> None:
+    def __init__(
+        self, learner: Any = None, *, assume_gaussian: bool = False, max_work: float = 2.0
+    ) -> None:
         self.learner = learner
+        self.assume_gaussian = assume_gaussian
+        self.max_work = max_work
 
     def _fit(self, X: Array, signs: Array) -> None:
-        self.concepts_, self.marginal_ = "halfspaces", "the standard Gaussian"
-        held = hold_out(signs)
+        self.concepts_, held = "halfspaces", hold_out(signs)
+        self.marginal_ = "the standard Gaussian" if self.assume_gaussian else "any marginal"
         learner = LocalSearchClassifier() if self.learner is None else clone(self.learner)
         learner.fit(X[~held], signs[~held])
         if not hasattr(learner, "coef_"):
@@ -96,34 +124,61 @@ class HalfspaceShiftLearner(ShiftLearner):
         else:  # a constant prediction
             self.normal_ = np.eye(1, len(coef))[0]
             self.threshold_ = -1e300 if intercept > 0 else 1e300
-        self._held_rows = X[held]
+        some = own_stream(0, "shift proof").permutation(len(X))[:MOST_PROOF_ROWS]
+        self._held_rows, self._rows, self._signs = X[held], X[some], signs[some]
         self._held_errors = int(np.sum((self._decide(X[held]) > 0) != (signs[held] > 0)))
 
     def _decide(self, X: Array) -> Array:
         return X @ self.normal_ - self.threshold_
 
-    def _region(self, X: Array, shift: float, tilt: float) -> Array:
-        along = np.linalg.norm(X - np.outer(X @ self.normal_, self.normal_), axis=1)
-        return ~(np.abs(self._decide(X)) > shift + tilt * along)  # a NaN is inside
-
     def _assess(self, X: Array, joint_error: float, failure: float) -> Finding:
-        held = self._held_rows
-        if not len(held):
+        if not len(self._held_rows):
             raise NoBound("there are too few training rows to hold any out")
-        training = StripTester(self.normal_, width=0.25, false_alarm=failure).test(held)
+        prove = self._trusting_the_gaussian if self.assume_gaussian else self._from_the_rows
+        bound, doubtful = prove(X, joint_error, failure)
+        tested, held = (-np.abs(self._decide(A)) / self._along(A) for A in (X, self._held_rows))
+        shift = compare_scores(tested, held, failure, "nearest to the boundary")
+        return Finding(bound, shift, ~doubtful, joint_error)
+
+    def _along(self, X: Array) -> Array:
+        """Each row's distance from the axis of the normal, kept above 0."""
+        return np.linalg.norm(X - np.outer(X @ self.normal_, self.normal_), axis=1) + TINY
+
+    def _from_the_rows(self, X: Array, joint_error: float, failure: float) -> tuple[float, Array]:
+        samples = (self._rows, self._signs), (X, np.where(self._decide(X) > 0, 1.0, -1.0))
+        if not joint_error:
+            training, tested = (signed_rows(A, y, intercept=True) for A, y in samples)
+            mistakes = training[self._signs * self._decide(self._rows) <= 0]
+            if in_cone(training, -mistakes).any():
+                raise NoBound("the training labels alone show that the joint error is larger")
+            doubtful = ~in_cone(training, tested)
+            return doubtful.mean(), doubtful
+        centre = np.median(self._rows, axis=0)
+        training, tested = (signed_rows(A - centre, y, intercept=True) for A, y in samples)
+        vector = np.append(self.normal_, np.clip(self._decide(centre), -1e100, 1e100))
+        training, tested = aligned(training, tested, vector)
+        return worst_rival(training, tested, joint_error, failure, Budget(max_work=self.max_work))
+
+    def _trusting_the_gaussian(
+        self, X: Array, joint_error: float, failure: float
+    ) -> tuple[float, Array]:
+        held, w, s = self._held_rows, self.normal_, self._decide(X)
+        training = StripTester(w, width=0.25, degree=2, false_alarm=failure).test(held)
         if not training.accepted:
             raise NoBound(f"in the held-out training rows, {training.reason}")
         disagreement = rate_upper_bound(self._held_errors, len(held), failure) + joint_error
-        shift, tilt = rival_reach(self.threshold_, disagreement)
 
-        region = self._region(X, shift, tilt)
-        share = region.mean()
-        if region.any():
-            # Allow for the rival's shift by moving each row that much nearer to the boundary.
-            s = self._decide(X[region])
-            nearer = X[region] - np.outer(self.threshold_ + s.clip(-shift, shift), self.normal_)
-            edges = tilt * np.concatenate([-RELATIVE_EDGES[::-1], RELATIVE_EDGES])
-            if np.abs(nearer).max() < 1e100:  # beyond this, second moments overflow
-                share *= Strips(nearer, self.normal_, edges).wedge_bound(np.arctan(tilt))
-        evidence = compare_regions(region, self._region(held, shift, tilt), failure)
-        return Finding(joint_error + share, evidence, ~region, joint_error)
+        if (rare_mass := ndtr(-abs(self.threshold_))) < 3 * disagreement:
+            # The direction is unknown, but we and the rival both give the rare label to few rows.
+            ours = np.mean((s > 0) == (self.threshold_ > 0))
+            theirs = tail_share(X, rare_mass + disagreement)
+            return joint_error + ours + theirs, np.ones(len(X), dtype=bool)
+
+        shift, tilt = rival_reach(self.threshold_, disagreement)
+        doubtful = ~(np.abs(s) > shift + tilt * self._along(X))  # a NaN is in doubt
+        # Allow for the rival's shift by moving each row that much nearer to the boundary.
+        nearer = X[doubtful] - np.outer(self.threshold_ + s[doubtful].clip(-shift, shift), w)
+        share, edges = doubtful.mean(), tilt * np.append(-RELATIVE_EDGES[::-1], RELATIVE_EDGES)
+        if share and np.abs(nearer).max() < 1e100:  # beyond this, second moments overflow
+            share *= Strips(nearer, w, edges, degree=2).wedge_bound(np.arctan(tilt))
+        return joint_error + share, doubtful

@@ -13,31 +13,34 @@ projection of ``q - y``, and so at most ``|r| + |f - y|``.
 import numpy as np
 from scipy.linalg import eigvalsh, lstsq
 
-from tlcore.numerics.validation import Array, check_integer, column_names, row_chunks
+from tlcore.numerics.rounding import rounding_error
+from tlcore.numerics.validation import Array, check_integer, row_chunks
 from tlcore.polynomials.basis import Polynomial
 from tlcore.references.distributions import Reference, check_reference
 from tlcore.references.filter import SpectralFilter
-from tlcore.shift.base import Finding, NoBound, ShiftLearner, joint_error_on_sample
-from tlcore.shift.covered_concepts import sandwiches
+from tlcore.shift.base import Finding, NoBound, ShiftLearner, compare_scores, joint_error_on_sample
+from tlcore.shift.covered_concepts import misfit, off_the_cube, sandwiches
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.spectral import SpectralTester
 
-ROUNDING_ALLOWANCE = 1e-6
+MOST_COMPARED = 50_000  # training rows that each set of test rows is compared with
 
 
 class MomentShiftLearner(ShiftLearner):
     """Predict the sign of a least-squares polynomial, and test the moments of the test rows.
 
-    The learner of Klivans, Stavropoulos and Vasilyan (2024, *Testable Learning with Distribution
-    Shift*). We replace their moment matching by :class:`SpectralTester`, which removes the need to
-    bound the coefficients. With no shift and exact sandwiches the bound is about 8 times the joint
-    error. Fitting and testing each cost ``C(d + degree, d)^2`` operations a row.
+    Algorithm 5 of Klivans, Stavropoulos and Vasilyan (2024, *Testable Learning with Distribution
+    Shift*). We replace its moment matching by :class:`SpectralTester`, which removes the need to
+    bound the coefficients, and measure the training rows' eigenvalues instead of trusting their
+    marginal. With no shift and exact sandwiches the bound is about 8 times the joint error. Fitting
+    and testing each cost ``C(d + degree, d)^2`` operations a row.
 
     Parameters
     ----------
     degree : int
+        Of the fit. The test reads moments up to twice this.
     reference : Gaussian or Hypercube, optional
-        The training marginal, standard Gaussian by default. On the hypercube the concepts are
+        The expected marginal, standard Gaussian by default. On the hypercube the concepts are
         decision trees no deeper than ``degree``. Under a Gaussian they are halfspaces through the
         mean; shift is then detected, but the bound is 1 at every feasible degree.
 
@@ -47,10 +50,11 @@ class MomentShiftLearner(ShiftLearner):
 
     Examples
     --------
-    >>> from tlcore import Hypercube
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).choice([-1, 1], (2, 2000, 5))
     >>> y = np.where(X[:, 0] > 0, X[:, 1], X[:, 2])
-    >>> model = MomentShiftLearner(degree=2, reference=Hypercube()).fit(X, y)
+    >>> model = tl.MomentShiftLearner(degree=2, reference=tl.Hypercube()).fit(X, y)
     >>> model.test(X_test, joint_error=0.001).verdict
     'accept'
     """
@@ -64,8 +68,7 @@ class MomentShiftLearner(ShiftLearner):
         basis = reference.basis(X.shape[1], check_integer("degree", self.degree))
         basis.check_size()
         self.sandwiches_ = sandwiches(reference, basis.degree)
-        self.concepts_, self.marginal_ = self.sandwiches_.concepts, repr(reference)
-        self._objection = reference.objection(X, column_names(X))
+        self.concepts_, self._rows = self.sandwiches_.concepts, X.copy()
 
         gram, chow = np.zeros((basis.size, basis.size)), np.zeros(basis.size)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -77,32 +80,44 @@ class MomentShiftLearner(ShiftLearner):
             raise ValueError("The moments overflowed; rescale the columns or lower the degree.")
         coef = lstsq(gram, chow)[0]
         self.polynomial_ = Polynomial(basis, coef, reference.standardise)
-        self._spectrum, self._loss, self._n = eigvalsh(gram)[[0, -1]], 1 - chow @ coef, len(X)
+        self._spectrum, self._loss = eigvalsh(gram)[[0, -1]], 1 - chow @ coef
 
     def _decide(self, X: Array) -> Array:
         return self.polynomial_(X)
 
     def _assess(self, X: Array, joint_error: float, failure: float) -> Finding:
-        shift = self._detect(X, failure)
-        if self.reference_.objection(X, column_names(X)):
-            return Finding(1.0, shift)
-        return Finding(self._transfer(shift.statistic, joint_error, failure), shift)
+        if (outside := off_the_cube(self.reference_, self._rows, X, failure)) is not None:
+            return Finding(1.0, outside, np.zeros(len(X), dtype=bool))
+        tester = SpectralTester(self.degree, reference=self.reference_, false_alarm=failure)
+        shift = self._detect(X, tester)
+        answered = self._answer(X)
+        inflation = tester.test(X[answered]).statistic * answered.mean() if answered.any() else 0
+        bound = self._transfer(inflation, joint_error, failure)
+        return Finding(bound + 1 - answered.mean(), shift, answered, bound)
 
-    def _detect(self, X: Array, false_alarm: float) -> Outcome:
-        if self._objection:
-            raise NoBound(f"in the training rows, {self._objection}")
-        tester = SpectralTester(self.degree, reference=self.reference_, false_alarm=false_alarm)
-        return tester.test(X)
+    def _answer(self, X: Array) -> Array:
+        return np.ones(len(X), dtype=bool)
+
+    def _detect(self, X: Array, tester: SpectralTester) -> Outcome:
+        """Find the worst polynomial on every other test row, and try it on the rest."""
+        training = self._rows[:: len(self._rows) // MOST_COMPARED + 1]
+        blame = misfit(self.reference_, training, 2 * self.degree, tester.false_alarm)
+        if blame is not None:
+            return blame
+        if (half := tester.test(X[::2])).witness is None:
+            return Outcome("inconclusive", f"in half of the test rows, {half.reason}")
+        tested, held = (np.abs(half.witness(rows)) for rows in (X[1::2], training))
+        return compare_scores(tested, held, tester.false_alarm, "where a polynomial is largest")
 
     def _transfer(self, inflation: float, joint_error: float, failure: float) -> float:
         """Bound the error on rows whose top eigenvalue is ``inflation``."""
         bottom, top = self._spectrum
-        if bottom < ROUNDING_ALLOWANCE * top:
+        if (bottom := bottom - rounding_error(top)) <= 0:
             raise NoBound("the training rows do not determine a polynomial of this degree")
         # The squared distance between two labellings is 4 times their disagreement.
-        noise = 2 * np.sqrt(joint_error_on_sample(joint_error, self._n, failure))
+        noise = 2 * np.sqrt(joint_error_on_sample(joint_error, len(self._rows), failure))
         gap = self.sandwiches_.gap_norm
-        if self._loss > (noise + gap * np.sqrt(top)) ** 2 + ROUNDING_ALLOWANCE:
+        if self._loss > (noise + gap * np.sqrt(top)) ** 2 + rounding_error():
             raise NoBound("the training labels alone show that the joint error is larger")
         ratio = inflation / bottom
         norm = noise * np.sqrt(1 + ratio) + gap * (np.sqrt(inflation) + np.sqrt(ratio * top))
@@ -120,20 +135,14 @@ class TolerantShiftLearner(MomentShiftLearner):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).standard_normal((2, 10_000, 2))
     >>> X_test[:500] += 8
-    >>> outcome = TolerantShiftLearner().fit(X, X[:, 0] > 0).test(X_test, joint_error=0)
+    >>> outcome = tl.TolerantShiftLearner().fit(X, X[:, 0] > 0).test(X_test, joint_error=0)
     >>> bool(outcome.answered[:500].any()), bool(outcome.answered[500:].mean() > 0.99)
     (False, True)
     """
 
-    def _assess(self, X: Array, joint_error: float, failure: float) -> Finding:
-        shift = self._detect(X, failure)
-        # On the hypercube, the only objection is to rows off it, where sandwiches do not hold.
-        if self.reference_.family == "parity" and self.reference_.objection(X, column_names(X)):
-            return Finding(1.0, shift, np.zeros(len(X), dtype=bool))
-        screen = SpectralFilter(self.degree, reference=self.reference_).fit(X)
-        answered = screen.keep(X)
-        # The filter averages over the rows it keeps, and the bound is a share of all rows.
-        bound = self._transfer(screen.inflation_ * answered.mean(), joint_error, failure)
-        return Finding(bound + 1 - answered.mean(), shift, answered, bound)
+    def _answer(self, X: Array) -> Array:
+        return SpectralFilter(self.degree, reference=self.reference_).fit(X).keep(X)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tlcore.numerics.geometry import EPS
-from tlcore.numerics.validation import check_direction, check_integer, check_number
+from tlcore.numerics.rounding import rounding_error
+from tlcore.numerics.validation import Array, check_direction, check_integer, check_number
 from tlcore.polynomials.basis import Basis
 from tlcore.problems.noise import sign
 from tlcore.references.distributions import Reference
@@ -15,21 +15,39 @@ MAX_DEGREE = 20
 MAX_FEATURES = 500  # of half the degree; every strip keeps a Gram matrix of this side
 
 
+def least_error(
+    X: Array, signs: Array, direction: Array, degree: int, width: float, epsilon: float
+) -> tuple[float, Wedges | None]:
+    """A share of the rows on which every halfspace through the origin errs, and its evidence."""
+    # Move every row to the positive side, and mark the mistakes of the direction.
+    scores = X @ direction
+    rows, wrong = X * sign(scores)[:, None], sign(scores) != signs
+    # Mistakes next to the boundary may be the learner's and not noise, so set them aside.
+    angle, lengths = epsilon**1.5 / np.sqrt(max(X.shape[1] - 1, 1)), np.linalg.norm(X, axis=1)
+    near = (np.abs(scores) <= np.sin(angle) * lengths) & np.isfinite(lengths)
+    mistakes, others = rows[wrong & ~near], rows[~wrong]
+    if not (len(mistakes) and len(others)):
+        return 0.0, None
+    # The disagreement tester and the spectral tester limit how many of the rest a rival can save.
+    wedges = Wedges.measure(mistakes, others, direction, degree, width)
+    saved = wedges.saving * (len(mistakes) + len(others))
+    return max(len(mistakes) - saved, 0.0) / len(X), wedges
+
+
 class NoiseTester(Tester):
     """Prove that a halfspace is within ``epsilon`` of opt, where the label noise is benign.
 
-    The tester of Goel, Klivans, Stavropoulos and Vasilyan (2025). Call ``test(X, y, model)`` with a
-    fitted halfspace through the origin. On *any* sample, the model's error exceeds that of the best
-    such halfspace by at most the ``statistic``; a row on the boundary counts as an error. The
-    statistic is small when the rows are standard Gaussian and the noise is random or Massart, at a
-    rate that the degree can reach. The ``witness`` is the :class:`~tlcore.testers.wedges.Wedges`,
-    which holds the bounds of the disagreement tester and the spectral tester at each angle.
+    The tester of Goel, Klivans, Stavropoulos and Vasilyan (2025, Theorem 10 and Appendix E). Call
+    ``test(X, y, model)`` with a fitted halfspace. On *any* sample, its error exceeds that of the
+    best halfspace through the origin by at most the ``statistic``; a row on the boundary counts as
+    an error. The statistic is small when the rows are standard Gaussian and the noise is random or
+    Massart, at a rate that the degree can reach. The ``witness`` holds the bounds of the
+    disagreement tester and the spectral tester at each angle, for the rows not set aside.
 
-    Departures: the paper compares each moment and eigenvalue with a tolerance, where we carry the
-    measured values through its proof. So no noise rate need be given, and the mistakes next to the
-    boundary are conceded in the bound instead of being counted apart. Strips widen with distance,
-    and the two sides of the boundary share them. Each angle uses the best degree up to the one
-    given, and the better of the two testers' bounds. The test is one pass over the rows, at
+    Departures: the paper compares each count, moment and eigenvalue with a tolerance, where we
+    carry the measured values through its proof, so no noise rate need be given. Strips widen with
+    distance, and the two sides of the boundary share them. Each angle uses the best degree up to
+    the one given, and the better of the two testers' bounds. The test is one pass over the rows, at
     ``C(d - 1 + degree / 2, d - 1)^2`` operations a row, and is refused if that count of polynomials
     passes 500 (31 columns at degree 4, 13 at degree 6).
 
@@ -45,10 +63,10 @@ class NoiseTester(Tester):
 
     Examples
     --------
-    >>> from tlcore import Problem, SigmoidClassifier
+    >>> import tlcore as tl
     >>> for noise in ("random", "boundary"):
-    ...     X, y = Problem(d=3, noise=noise, rate=0.05).sample(50_000, random_state=0)
-    ...     print(NoiseTester().test(X, y, SigmoidClassifier().fit(X, y)).verdict)
+    ...     X, y = tl.Problem(d=3, noise=noise, rate=0.05).sample(50_000, random_state=0)
+    ...     print(tl.NoiseTester().test(X, y, tl.SigmoidClassifier().fit(X, y)).verdict)
     accept
     reject
     """
@@ -66,28 +84,21 @@ class NoiseTester(Tester):
         width = check_number("width", self.width, 1e-4, 1)
         if sample.signs is None or not hasattr(sample.model, "coef_"):
             raise ValueError("NoiseTester needs labels, and a fitted model that has coef_.")
-        if np.any(getattr(sample.model, "intercept_", 0)):
-            raise ValueError("NoiseTester needs a halfspace through the origin, with no intercept.")
         n, d = sample.X.shape
         direction = check_direction(sample.model.coef_, d)
         Basis(d - 1, degree // 2).check_size(MAX_FEATURES)
         if n < (needed := Basis(d - 1, degree).size):
             return Outcome.too_few_rows(n, needed)
 
-        name, scores = "the proved excess error", sample.X @ direction
-        sides = sign(scores)
-        wrong = sides != sample.signs
+        name, X = "the proved excess error", sample.X.astype(np.float64, copy=False)
+        try:
+            lower_bound, wedges = least_error(X, sample.signs, direction, degree, width, epsilon)
+        except OverflowError:
+            return Outcome.overflow(name)
         # Rounding can move a row off the boundary, so one within rounding of it is an error too.
-        blur = np.abs(sample.X, dtype=np.float64) @ (2 * (d + 2) * EPS * np.abs(direction))
-        error = np.mean(wrong | (np.abs(scores) <= blur))
-        wedges, lower_bound = None, 0.0
-        if 0 < wrong.sum() < n:
-            mistakes, others = (sample.X[rows] * sides[rows, None] for rows in (wrong, ~wrong))
-            try:
-                wedges = Wedges.measure(mistakes, others, direction, degree, width)
-            except OverflowError:
-                return Outcome.overflow(name)
-            lower_bound = max(float(wrong.mean()) - wedges.saving, 0.0)
+        coef, intercept = np.ravel(sample.model.coef_), getattr(sample.model, "intercept_", 0)
+        blur = rounding_error(np.abs(X) @ np.abs(coef) + np.abs(intercept), 2 * (d + 2))
+        error = np.mean(~(sample.signs * (X @ coef + intercept) > blur))
         return Outcome.compare(
             name,
             error - lower_bound,

@@ -17,22 +17,22 @@ from tlcore.testers.windows import Tests, WindowTester, _count_test, _wedge_test
 class RecentringTester(WindowTester):
     """Check that the rows look Gaussian round every centre that the recentring learner tried.
 
-    The testing half of Diakonikolas, Kane, Liu and Zarifis (2024). Its model is a fitted
-    :class:`~tlcore.learners.recentring.RecentringClassifier`; given labels alone, it fits one. It
-    tests the moments of all rows, their Kolmogorov distance from the Gaussian along the ray of
-    centres, the windows at each centre, and strips round the final boundary. Parameters and
-    ``witness`` are those of :class:`SoftLocalizationTester`, and the cost is about five times its.
+    The testing half of Algorithms 1 to 3 of Diakonikolas, Kane, Liu and Zarifis (2024). Its model
+    is a fitted :class:`RecentringClassifier`; given labels alone, it fits one. It tests the moments
+    of all rows, their Kolmogorov distance and trimmed means along each ray of centres, the windows
+    at each centre, and strips round the final boundary. Parameters and ``witness`` are those of
+    :class:`SoftLocalizationTester`, and the cost is about seven times its.
 
-    It has that tester's departures, and two more. The paper's test of trimmed means along the ray
-    is left out. And ``lower_bound``, which covers all halfspaces, is our own: we move the origin
-    onto the fitted boundary, append a column of ones, and apply the argument of
-    :mod:`tlcore.testers.stationarity`. It is 0 if the model predicts a constant.
+    It has that tester's departures: thresholds are set for the false-alarm rate, and only the
+    winner gets strips. ``lower_bound``, which covers all halfspaces, is our own: we move the origin
+    onto the fitted boundary, append a column of ones, and apply the bound of :class:`StripTester`.
+    It is 0 if the model predicts a constant.
 
     Examples
     --------
-    >>> from tlcore import Problem
-    >>> X, y = Problem(d=3, rate=0.05, threshold=1).sample(50_000, random_state=0)
-    >>> outcome = RecentringTester().test(X, y)
+    >>> import tlcore as tl
+    >>> X, y = tl.Problem(d=3, rate=0.05, threshold=1).sample(50_000, random_state=0)
+    >>> outcome = tl.RecentringTester().test(X, y)
     >>> outcome.verdict, outcome.lower_bound > 0
     ('accept', True)
     """
@@ -40,9 +40,9 @@ class RecentringTester(WindowTester):
     _learner = RecentringClassifier
 
     def _final_tests(self, X: Array, model: Any, level: float, rng: Generator) -> Tests:
-        distance = stats.ks_1samp(X @ model.ray_, stats.norm.cdf, method="asymp").statistic
-        allowed = np.sqrt(np.log(6 / level) / (2 * len(X)))  # Dvoretzky, Kiefer and Wolfowitz
-        yield "along the ray", Outcome.compare("the Kolmogorov distance", distance, allowed)
+        for number, ray in enumerate(model.rays_, 1):
+            for outcome in ray_tests(X @ ray, level / 3 / len(model.rays_)):
+                yield f"along ray {number}", outcome
         if window := _boundary_window(model):
             rows = window.thin(X, rng)[1]
             yield "round the boundary", _count_test(len(rows), len(X), window.share, level / 3)
@@ -53,6 +53,25 @@ class RecentringTester(WindowTester):
             return 0.0
         lifted = np.column_stack([X - window.centre * window.direction, np.ones(len(X))])
         return stationarity_lower_bound(lifted, signs, np.append(window.direction, 0))
+
+
+def ray_tests(projections: Array, false_alarm: float) -> tuple[Outcome, Outcome]:
+    """Lines 6b and 6c of Algorithm 1: the Kolmogorov distance, and the mean after trimming.
+
+    The tolerance is the least that Dvoretzky, Kiefer and Wolfowitz allow. The move of the mean is a
+    maximum of linear forms, so it is within Gaussian concentration of its expectation.
+    """
+    n, ranked, exponent = len(projections), np.sort(projections), np.log(4 / false_alarm)
+    tolerance = np.sqrt(exponent / (2 * n))
+    distance = stats.ks_1samp(ranked, stats.norm.cdf, method="asymp").statistic
+    k = int(np.clip(tolerance * n, 1, n // 2))
+    move = max(ranked.mean() - ranked[:-k].mean(), ranked[k:].mean() - ranked.mean())
+    expected = stats.norm.pdf(stats.norm.ppf(k / n)) / (1 - k / n)
+    allowed = expected + np.sqrt(2 * exponent * k / (n * (n - k)))
+    return (
+        Outcome.compare("the Kolmogorov distance", distance, tolerance),
+        Outcome.compare(f"the move of the mean when {k} rows are trimmed", move, allowed),
+    )
 
 
 def _boundary_window(model: RecentringClassifier) -> Window | None:

@@ -12,12 +12,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from tlcore.numerics.rounding import rounding_error
 from tlcore.numerics.validation import Array
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.sandwich import Sandwich
 from tlcore.testers.partition import Strips
 
-ROUNDING_ALLOWANCE = 1e-9
+TABLE_STEPS = 2**22  # a generous count of the roundings behind a coefficient of a sandwich
 THRESHOLDS = np.concatenate([[-np.inf], np.sinh(np.linspace(-4, 4, 401)), [np.inf]])
 ANGLE_STEP = 0.03  # the relative width of an interval of small angles
 STRIP_GROWTH = 0.08  # the relative width of a strip far from the boundary
@@ -72,8 +73,8 @@ class Wedges:
         energy = sum(m.count * np.trace(m.gram) for m in wrong.moments + right.moments) / n
         if not np.isfinite(energy):
             raise OverflowError("The moments of the strips overflowed.")
-        rounding = ROUNDING_ALLOWANCE * energy
-        blur = 8 * d**2 * np.finfo(float).eps * max(np.abs(mistakes).max(), np.abs(others).max())
+        rounding = rounding_error(energy, n + TABLE_STEPS)
+        blur = rounding_error(max(np.abs(mistakes).max(), np.abs(others).max()), 8 * d**2)
 
         acute = np.sinh(np.arange(0, np.arcsinh(THRESHOLDS[-2] / width), ANGLE_STEP))
         # A rival at an obtuse angle loses many rows, so coarse intervals will do there.
