@@ -29,17 +29,22 @@ class SigmoidClassifier(BandClassifier):
 
     Examples
     --------
-    >>> from tlcore import Problem
-    >>> X, y = Problem(d=5, noise="far", rate=0.05).sample(20_000, random_state=0)
-    >>> round(1 - SigmoidClassifier().fit(X, y).score(X, y), 2)
+    >>> import tlcore as tl
+    >>> X, y = tl.Problem(d=5, noise="far", rate=0.05).sample(20_000, random_state=0)
+    >>> round(1 - tl.SigmoidClassifier().fit(X, y).score(X, y), 2)
     0.05
     """
 
     def _refine(
         self, band: Array, signs: Array, w: Array, threshold: float, width: float
     ) -> tuple[Array, float]:
-        for _ in range(self.steps):
-            slopes = 1 - np.tanh(band @ w / (2 * width)) ** 2
-            descent = (slopes * signs) @ band / max(slopes.sum(), 1e-12)
-            w = unit(w + 2 * width * (descent - (descent @ w) * w))
-        return w, threshold
+        return descend(band, signs, w, width, self.steps), threshold
+
+
+def descend(X: Array, signs: Array, w: Array, width: float, steps: int) -> Array:
+    """Take gradient steps on the sigmoid loss of one width, from the unit vector ``w``."""
+    for _ in range(steps):
+        slopes = 1 - np.tanh(X @ w / (2 * width)) ** 2  # only rows near the boundary count
+        descent = (slopes * signs) @ X / max(slopes.sum(), 1e-12)
+        w = unit(w + 2 * width * (descent - (descent @ w) * w))
+    return w

@@ -1,125 +1,209 @@
-"""The published argument that a stationary halfspace is near-optimal, with explicit constants.
+"""A proof that no halfspace is much better than one at which the sigmoid loss is stationary.
 
-It follows Gollakota, Klivans, Stavropoulos and Vasilyan (2024); the constants are ours. Write the
-best normal as ``cos(a) w + sin(a) u``, with ``s = w.x`` and z the rest of x. Average over a band
-``|s| <= width`` that holds a share p of the rows, and measure
+The idea is that of Gollakota, Klivans, Stavropoulos and Vasilyan (2024): a far better halfspace
+would show in the gradient. The argument by duality below is ours, and holds on any sample.
 
-- ``gradient``: the length of the mean of ``y z``;
-- ``spread``: the largest mean of ``(u.z)^2`` over unit u;
-- ``floor``: a lower bound on the mean of ``|u.z|``, from Hoelder's inequality.
+Write a row as ``t = w.x`` and a remainder z, and negate it with its label if t is negative. A rival
+has the normal ``cos(a) w - sin(a) u``, so it predicts +1 where ``s = u.z`` is below ``t cot(a)``.
+Take any numbers ``mu`` and ``lambda_k``, and for each strip of t a quartic p, such that
 
-The best halfspace has the sign of ``u.z`` wherever ``|u.z| > |s cot(a)|``, and by Cauchy-Schwarz
-its errors move the mean of ``y u.z`` by at most ``2 sqrt(spread opt / p)``. Hence
+    p(s)  +  mu [y = -1]  +  sum_k lambda_k K_k y s   <=   [the rival errs]
 
-    |tan(a)|  <=  2 mean|s| / (floor - gradient - 2 sqrt(spread opt / p)).
+for both labels y, every real s, every t in the strip and every angle in an interval. Here ``K_k`` is
+the strip's slope of the sigmoid at the k-th width. Now average over the rows. The right side is the
+rival's error. On the left are the strips' label-free moments, the error of w, and its gradients,
+each of which is bounded for all u at once. A row on the rival's boundary is counted as correct.
 
-A small opt forces a small angle. The wedge bound then says that w or -w errs on little more than
-opt. If both err on more, opt is not that small. All of this holds on any sample.
+A linear program proposes the numbers. Nothing rests on it: the inequality is checked here.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, product
 
 import numpy as np
+from scipy.linalg import null_space
 
+from tlcore.learners.sigmoid import descend
+from tlcore.numerics.geometry import unit
+from tlcore.numerics.rounding import TINY, rounding_error
 from tlcore.numerics.validation import Array, check_direction
-from tlcore.polynomials.basis import MAX_FEATURES, Basis
-from tlcore.testers.hypercontractivity import certify_moments
-from tlcore.testers.partition import Strips
+from tlcore.polynomials.basis import Basis
+from tlcore.polynomials.extrema import largest_value
+from tlcore.polynomials.moments import Moments
+from tlcore.testers.stationarity_program import TERMS, Multipliers, propose
 
-ROUNDING_ALLOWANCE = 1e-6
-# Band masses to try, as shares of the error. For Gaussian rows the best is near 1/10.
-BAND_SHARES = np.geomspace(0.03, 0.3, 7)
-SETTLING_STEPS = 30
-
-
-@dataclass(frozen=True)
-class Band:
-    """What the argument measures in one band."""
-
-    mass: float
-    mean_distance: float
-    gradient: float
-    spread: float
-    floor: float
-
-    @classmethod
-    def measure(cls, s: Array, z: Array, signs: Array, n_total: int, method: str) -> "Band":
-        """Measure the rows of a band, taken from a sample of ``n_total`` rows."""
-        # The argument is tightest on whitened z. That lengthens ``u.z`` by at most ``stretch``,
-        # so s is lengthened to match.
-        variances, axes = np.linalg.eigh(z.T @ z / len(z))
-        scales = 1 / np.sqrt(np.maximum(variances, 1e-6 * variances[-1] or 1))
-        z, stretch = z @ (axes * scales), scales.max()
-        bounds = certify_moments(z, method)
-        floor = bounds.least_second**1.5 / np.sqrt(bounds.largest_fourth)
-        gradient = np.linalg.norm(signs @ z) / len(z)
-        distance = stretch * np.abs(s).mean()
-        return cls(len(z) / n_total, distance, float(gradient), bounds.largest_second, floor)
-
-    def angle(self, opt: float) -> float:
-        """The largest angle to the best normal or its negation, if the least error is ``opt``."""
-        noise = 2 * np.sqrt(self.spread * opt / self.mass)
-        room = self.floor * (1 - ROUNDING_ALLOWANCE) - self.gradient - noise
-        return float(np.arctan(2 * self.mean_distance / room)) if room > 0 else np.pi / 2
+MAX_COLUMNS = 40  # each strip keeps a matrix of side d^2 / 2
+BAND = 3  # t is measured in units of the band that holds this many rows for each error
+WIDTHS = np.array([0.125, 0.25, 0.5, 1, 2])  # of the sigmoids, in those units
+MOST_SPLITS, NARROWEST = 20, 0.03  # of intervals of angles
+GUARDS = np.geomspace(1e-8, 1e-2, 7)  # what may be taken from a quartic's leading coefficient
 
 
-def stationarity_lower_bound(
-    X: Array, signs: Array, direction: Array, method: str = "spectral"
-) -> float:
-    """A share of the rows on which every halfspace through the origin errs, ties included.
+def stationarity_lower_bound(X: Array, signs: Array, direction: Array) -> float:
+    """A share of the rows on which every halfspace through the origin errs.
 
-    On Gaussian samples it is some hundreds of times below the truth. :func:`tlcore.certify` is
-    far tighter. It is the better of the bounds from ``direction`` and from a stationary direction
-    near it. ``method`` says how fourth moments are certified, as in :func:`certify_moments`.
+    Labels enter only through the error and the gradients of a stationary direction near the one
+    given. On 320,000 Gaussian rows in 5 columns with 5% noise, it is about a fifth of that error and
+    takes about a second. It weakens with fewer rows or more columns, and is 0 beyond 40 columns.
     """
     direction = check_direction(direction, X.shape[1])
-    candidates = direction, _stationary_direction(X, signs, direction)
-    return max(_refuted(X, signs, candidate, method) for candidate in candidates)
+    with np.errstate(all="ignore"):
+        evidence = Evidence.measure(X, signs, direction) if 1 < X.shape[1] <= MAX_COLUMNS else None
+        if evidence is None:
+            return 0.0
+        # Cover the angles from 0 to pi, and keep halving the interval that proves least.
+        cover = [(evidence.prove(*ends), *ends) for ends in pairwise(np.linspace(0, np.pi, 5))]
+        for _ in range(MOST_SPLITS):
+            bound, low, high = weakest = min(cover)
+            if high - low < NARROWEST:
+                break
+            cover.remove(weakest)
+            for ends in pairwise([low, (low + high) / 2, high]):
+                cover.append((max(bound, evidence.prove(*ends)), *ends))
+    return max(min(cover)[0], 0.0)
 
 
-def _refuted(X: Array, signs: Array, direction: Array, method: str) -> float:
-    """The largest value of opt that the bands round one unit vector refute."""
-    n, d = X.shape
-    s = X @ direction
-    distances = np.sort(np.abs(s))
-    # Rows within rounding of the boundary count as errors of neither w nor -w.
-    blur = 4 * d * np.finfo(float).eps * max(float(X.max()), -float(X.min()))
-    error = min(np.mean(signs * s < -blur), np.mean(signs * s > blur))
-    if d == 1 or error == 0 or Basis(d - 1, 2).size > MAX_FEATURES:
-        return 0.0
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """All that the argument knows about the rows. Sums are divided by the number of rows.
 
-    cuts = np.unique(distances[np.geomspace(1, n, 120).astype(int) - 1])
-    cuts = cuts[cuts > blur / ROUNDING_ALLOWANCE]
-    strips = Strips(X, direction, np.concatenate([-cuts[::-1], cuts]))
-    best = 0.0
-    for size in np.unique(np.ceil(n * error * BAND_SHARES).astype(int)):
-        rows = np.abs(s) <= distances[size - 1]
-        band = Band.measure(
-            s[rows] + np.copysign(blur, s[rows]), X[rows] @ strips.frame, signs[rows], n, method
-        )
-        refuted, possible = 0.0, error
-        for _ in range(30):
-            opt = (refuted + possible) / 2
-            reach = strips.wedge_bound(band.angle(opt)) * (1 + 10 * ROUNDING_ALLOWANCE)
-            refuted, possible = (opt, possible) if opt + reach < error else (refuted, opt)
-        best = max(best, refuted)
-    return float(best)
-
-
-def _stationary_direction(X: Array, signs: Array, direction: Array) -> Array:
-    """Move a unit vector to where one of the argument's bands has almost no gradient.
-
-    A learner returns its most accurate iterate, which need not be stationary. A bound on opt may
-    come from any direction, so this search has no bearing on soundness.
+    Attributes
+    ----------
+    ends : ndarray
+        The least and the greatest t of each strip, in two rows.
+    blocks : list of ndarray
+        For each polynomial in ``TERMS`` and each strip, its sum as a bilinear form in unit vectors.
+    slopes, gradients : ndarray
+        For each width: ``K`` in each strip, and the sum of ``K y z``.
+    error : float
+    n, blur
+        The number of rows, and the most that rounding moved any t or ``u.z``.
     """
-    margins = signs * (X @ direction)
-    size = int(np.count_nonzero(margins <= 0) * BAND_SHARES[2]) + 1
-    near = np.argpartition(np.abs(margins), min(20 * size, len(X) - 1))[: 20 * size]
-    rows = signs[near, None] * X[near]
-    for step in range(SETTLING_STEPS):
-        distances = np.abs(rows @ direction)
-        width = np.partition(distances, size - 1)[size - 1]
-        pull = rows[distances <= width].mean(axis=0)
-        pull -= (pull @ direction) * direction
-        direction = check_direction(direction + width * pull / (1 + step / 4), len(direction))
-    return direction
+
+    ends: Array
+    blocks: list[Array]
+    slopes: Array
+    gradients: Array
+    error: float
+    n: int
+    blur: float
+
+    @classmethod
+    def measure(cls, X: Array, signs: Array, direction: Array) -> "Evidence | None":
+        """Measure round a stationary direction. ``None`` if there is nothing to prove from."""
+        n, d = X.shape
+        X = X.astype(np.float64)
+        X /= max(X.max(), -X.min(), TINY)
+        if (axes := _stationary_axes(X, signs, direction)) is None:
+            return None
+        t, z = X @ axes[:, 0], X @ axes[:, 1:]
+        side = np.where(t < 0, -1.0, 1.0)
+        t, y = side * t, side * signs
+        z *= side[:, None]
+        if not (error := float(np.mean(y < 0))):
+            return None
+
+        # Few rows gain nothing from many strips. Far strips need only Chebyshev's inequality.
+        count = int(np.clip(np.sqrt(n * error) / 4, 10, 26))
+        edges = np.append(0.4 * np.sinh(np.linspace(0, 3.2, count)), 5 * 2.0 ** np.arange(1, 6))
+        strip = np.searchsorted(edges, t, side="right")
+        ends, grams, pulls = [], [], []
+        for j in np.flatnonzero(np.bincount(strip)):
+            rows = np.flatnonzero(strip == j)
+            ends.append([t[rows].min(), t[rows].max()])
+            grams.append(Moments(Basis(d - 1, 4)).add(z[rows]).gram * len(rows) / n)
+            pulls.append(y[rows] @ z[rows] / n)
+        gram, one, linear, square = np.array(grams), slice(1), slice(1, d), slice(d, None)
+        if not np.isfinite(gram.sum()):
+            return None
+        # The Hermite features of degree 2 give (s^2 - 1) / sqrt(2) along a unit vector.
+        blocks = [gram[:, one, one], gram[:, one, linear], gram[:, linear, linear].copy()]
+        blocks += [np.sqrt(2) * gram[:, linear, square], 2 * gram[:, square, square]]
+        slopes = 1 - np.tanh(np.mean(ends, axis=1) / (2 * WIDTHS[:, None])) ** 2
+        blur = rounding_error(np.abs(axes).sum(), steps=d + 8)
+        return cls(np.transpose(ends), blocks, slopes, slopes @ pulls, error, n, blur)
+
+    @property
+    def masses(self) -> Array:
+        """The share of the rows in each strip."""
+        return self.blocks[0][:, 0, 0]
+
+    def ranges(self, quartics: Array) -> Array:
+        """For each term, the least and the greatest that its sum over the strips can be, for any u.
+
+        Strips are added first, which lets their sampling errors cancel.
+        """
+        forms = [np.tensordot(c, block, axes=1) for c, block in zip(quartics.T, self.blocks)]
+        ranges = np.empty((len(forms), 2))
+        ranges[0::2] = [np.linalg.eigvalsh(form)[[0, -1]] for form in forms[0::2]]
+        ranges[1::2] = np.outer([np.linalg.norm(form, 2) for form in forms[1::2]], [-1, 1])
+        return ranges
+
+    @cached_property
+    def typical(self) -> Array:
+        """The range of each term's mean near the boundary. It only guides the choice of a proof."""
+        weights = self.slopes[-2] / (self.slopes[-2] @ self.masses)
+        return self.ranges(np.outer(weights, np.ones(len(TERMS))))
+
+    def prove(self, low: float, high: float) -> float:
+        """A bound on the error of every rival whose angle lies between ``low`` and ``high``."""
+        cotangents = [-np.inf if a == np.pi else 1 / np.tan(a) for a in (low, high)]
+        distances = self.ends + np.array([[-self.blur], [self.blur]])
+        corners = np.multiply.outer(cotangents, distances).reshape(4, -1)
+        cuts = np.array([np.fmin.reduce(corners) - self.blur, np.fmax.reduce(corners) + self.blur])
+        lengths = np.linalg.norm(self.gradients, axis=1)
+        proposal = propose(cuts, self.masses, self.typical, self.slopes, lengths, self.error)
+        return self.check(cuts, proposal)
+
+    def check(self, cuts: Array, proposal: Multipliers) -> float:
+        """What any multipliers prove about rivals whose ``t cot(a)`` lies between the two cuts."""
+        # Lower each quartic until the inequality holds. Far out that is cheaper by its leading term.
+        quartics = proposal.quartics - np.multiply.outer(GUARDS, np.eye(5)[4])[:, None]
+        cases, everywhere = [], np.full(len(self.masses), np.inf)
+        sides = {1: (-everywhere, cuts[1]), -1: (cuts[0], everywhere)}
+        for y, (predicted, reach) in product((1, -1), sides.items()):
+            excess = quartics @ TERMS
+            excess[..., 0] += proposal.error * (y < 0) - (predicted != y)
+            excess[..., 1] += y * proposal.gradients @ self.slopes
+            cases.append((excess.reshape(-1, 5), *np.tile(reach, len(GUARDS))))
+        excess = largest_value(*map(np.concatenate, zip(*cases)), tolerance=1e-5)
+        quartics[..., 0] -= excess.reshape(4, len(GUARDS), -1).max(axis=0)
+        best = (quartics[..., 0] + self.typical[4, 1] * quartics[..., 4]).argmax(axis=0)
+        quartics = quartics[best, np.arange(len(best))]
+
+        weights = np.abs(quartics).sum(axis=1) + np.abs(proposal.gradients) @ self.slopes
+        traces = sum(np.trace(block, axis1=1, axis2=2) for block in self.blocks[0::2])
+        size = 8 * (weights + abs(proposal.error) + 1) @ traces
+        if not np.isfinite(size):
+            return 0.0
+        bound = self.ranges(quartics)[:, 0].sum() + proposal.error * self.error
+        bound -= np.linalg.norm(proposal.gradients @ self.gradients)
+        return float(bound - rounding_error(size, steps=self.n + self.blocks[4][0].size + 100))
+
+
+def _stationary_axes(X: Array, signs: Array, direction: Array) -> Array | None:
+    """An invertible matrix whose first column gives t, and whose others give a whitened z.
+
+    A learner returns its most accurate iterate, which need not be stationary, so its descent is
+    resumed first. A bound may come from any such matrix, so none of this bears on soundness.
+    """
+    whiten = _whitening(X, np.ones(len(X)))
+    rows, w = X @ whiten, unit(np.linalg.solve(whiten, direction))
+    for _ in range(2):
+        t = rows @ w
+        w = -w if (error := np.mean(signs * t < 0)) > 0.5 else w
+        band = np.quantile(np.abs(t), min(BAND * min(error, 1 - error), 0.6))
+        if not band > 1e-9:
+            return None
+        near = np.abs(t) < 4 * band
+        w = descend(rows[near], signs[near], w, band / 2, steps=10)
+    frame = null_space(w[None])
+    frame = frame @ _whitening(rows @ frame, np.exp(-np.abs(rows @ w) / band))
+    return whiten @ np.column_stack([w / band, frame])
+
+
+def _whitening(rows: Array, weights: Array) -> Array:
+    """Its condition number is at most 1,000, so that rounding cannot make it singular."""
+    variances, axes = np.linalg.eigh((weights * rows.T) @ rows / max(weights.sum(), TINY))
+    return axes / np.sqrt(np.maximum(variances, max(1e-6 * variances[-1], 1e-30)))

@@ -102,7 +102,7 @@ class UniversalTester(Tester):
         ]
         measured = dict(zip(LIMITS, values))
         worst = max(LIMITS, key=lambda check: measured[check] / LIMITS[check])
-        proved = 0 if signs is None else stationarity_lower_bound(X, signs, direction, self.method)
+        proved = 0 if signs is None else stationarity_lower_bound(X, signs, direction)
         return Outcome.compare(
             "the largest ratio of a check to its limit",
             measured[worst] / LIMITS[worst],
