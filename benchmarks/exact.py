@@ -4,7 +4,9 @@
 
 Without an intercept, the fewest errors of a halfspace is the Tukey depth of the origin among the
 rows ``y x``, so the R package ddalpha checks both the answer and the speed. Each CSV file in the
-folder has numeric columns and the label last. Times are CPU seconds, after compilation.
+folder has the label last, and is skipped if another column holds text. The survey table anes96 has
+columns with few values, where many hyperplanes meet.
+Times are CPU seconds, after compilation.
 """
 
 import argparse
@@ -15,6 +17,7 @@ from time import process_time
 
 import numpy as np
 import pandas as pd
+from statsmodels.datasets import anes96
 
 from tlcore.learners.exact import ExactClassifier
 from tlcore.problems.problem import Problem
@@ -74,8 +77,16 @@ def main():
         results.append(result)
     print(pd.DataFrame(results).round(3).to_string(index=False), flush=True)
 
+    survey = anes96.load_pandas().data
+    windows = [list(survey.columns[start : start + 4]) for start in range(6)]
+    solved = {
+        " ".join(w): solve(survey[w], survey.vote, time_limit=args.time_limit) for w in windows
+    }
+    print(f"\n{pd.DataFrame.from_dict(solved, orient='index').round(3).to_string()}")
+
     if args.data:
         tables = {path.stem: pd.read_csv(path) for path in sorted(args.data.glob("*.csv"))}
+        tables = {k: t for k, t in tables.items() if t.iloc[:, :-1].map(np.isreal).all(axis=None)}
         solved = {
             name: solve(table.iloc[:, :-1], table.iloc[:, -1], time_limit=args.time_limit)
             for name, table in tables.items()

@@ -4,6 +4,8 @@ import subprocess
 import sys
 import tracemalloc
 from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -175,6 +177,40 @@ def test_no_proof_is_given_about_rounded_values(wrap):
     assert tl.certify(wrap([[0, 2**60], [0, 2**61]] * 5), y).errors == 0
 
 
+@pytest.mark.parametrize("wrap", [list, lambda X: np.array(X, dtype=object), pd.DataFrame])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (Decimal("1700000000.000000001"), Decimal("1700000000.000000002")),
+        (Fraction(1), 1 + Fraction(1, 10**20)),
+        (Fraction(0), Fraction(1, 10**400)),
+        (10**30, 10**30 + 1),
+        (10**400, 10**400 + 1),
+        (np.int64(2**60), np.int64(2**60 + 1)),
+        (np.uint64(2**63), np.uint64(2**63 + 1)),
+        ("1.00000000000000001", "1.00000000000000002"),
+    ],
+    ids=lambda pair: type(pair[0]).__name__,
+)
+def test_values_that_reading_would_merge_are_refused(wrap, pair):
+    if wrap is pd.DataFrame and pair[0] == 10**400:
+        wrap = lambda X: pd.DataFrame(X, dtype=object)  # noqa: E731
+    for entry in (tl.certify, tl.ExactClassifier().fit, tl.ExactTreeClassifier().fit):
+        with pytest.raises(ValueError, match=r"more digits|too large|not numeric"):
+            entry(wrap([[0.5, value] for value in pair]), [0, 1])
+
+
+@pytest.mark.parametrize("wrap", [list, np.array, pd.DataFrame])
+def test_exact_decimals_and_fractions_are_read(wrap):
+    X = [[Decimal("0.25"), Fraction(1, 8), 2**80], [Decimal("0.5"), Fraction(3), 2**81]]
+    assert tl.ExactClassifier().fit(wrap(X), [0, 1]).errors_ == 0
+
+
+def test_an_array_of_text_is_refused():
+    with pytest.raises(ValueError, match="Column 0 is not numeric"):
+        tl.certify(np.array([["2020_01"], ["2020_02"]]), [0, 1])
+
+
 def test_a_certificate_cannot_be_relabelled_optimal():
     X, y = sample()
     weak = tl.certify(X, y, target=0)
@@ -192,7 +228,5 @@ def test_too_many_columns_are_refused_before_any_learning():
 
 
 def test_an_unfinished_exact_search_is_reported_as_out_of_budget():
-    rng = np.random.default_rng(0)
-    X = rng.integers(7, size=(900, 4))
-    y = X.sum(axis=1) + rng.normal(0, 2, 900) > 12
-    assert tl.certify(X, y, max_work=3, progress=False).stopped in ("optimal", "out of budget")
+    X, y = tl.Problem(7, rate=0.2).sample(900, 0)
+    assert tl.certify(X, y, method="exact", max_work=0.2, progress=False).stopped == "out of budget"

@@ -1,8 +1,10 @@
 from dataclasses import fields, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tlcore.certificates.checkers.replay import ExactWitness
 from tlcore.certificates.provers.exact import prove
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.geometry import count_errors, signed_rows
@@ -78,3 +80,13 @@ def test_logged_conflicts_are_proved_without_a_solver(monkeypatch):
             replace(witness, conflicts=forged).check(Z)
     with pytest.raises(ValueError):
         replace(witness, bound=witness.bound + 1, limit=witness.bound + 1).check(Z)
+
+
+def test_witnesses_of_the_first_release_still_verify():
+    with np.load(Path(__file__).parent / "stored" / "searches-v1.npz") as saved:
+        cases = {name.split("/")[0] for name in saved}
+        assert len(cases) == 9
+        for case in cases:
+            witness = ExactWitness(*(saved[f"{case}/{f.name}"][()] for f in fields(ExactWitness)))
+            assert bool(len(witness.conflicts)) == case.startswith("conflicts")
+            assert witness.check(saved[f"{case}/Z"]) == witness.bound > 0

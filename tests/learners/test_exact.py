@@ -1,5 +1,6 @@
 from fractions import Fraction
 from itertools import combinations
+from time import process_time
 
 import numpy as np
 import pytest
@@ -10,14 +11,15 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from tlcore.certificates.provers.exact import prove
 from tlcore.learners.exact import ExactClassifier
-from tlcore.numerics.budget import Budget
+from tlcore.numerics.budget import Budget, Unfinished
 from tlcore.numerics.geometry import signed_rows
+from tlcore.numerics.integers import cancels, integer_rows, spanning_columns
 from tlcore.problems.problem import Problem
-from tlcore.search import bisection, cones
-from tlcore.search.arrangement import best_cell, cancels, integer_rows, spanning_columns
+from tlcore.search import bisection, cones, hitting
+from tlcore.search.arrangement import best_cell
 from tlcore.search.exact import improvements
 from tlcore.search.hitting import hit_conflicts
-from tlcore.search.rows import Meter, Unfinished, prepare
+from tlcore.search.rows import prepare
 
 # On these, some best halfspace is wide enough for floating point.
 ROBUST = ["gaussian", "grid", "repeated", "dependent", "column scales", "offset"]
@@ -64,14 +66,14 @@ def brute_force(Z):
 def enumerated(Z):
     rows = integer_rows(Z[Z.any(axis=1)])
     rows = rows[:, spanning_columns(rows)]
-    return len(Z) - best_cell(rows, np.ones(len(rows), dtype=int), lambda *_: None).sum()
+    return len(Z) - best_cell(rows, np.ones(len(rows), dtype=int), Budget()).sum()
 
 
 def searched(Z, by_conflicts):
-    meter = Meter(Budget())
-    rows = prepare(Z, np.ones(len(Z), dtype=np.int64), meter)
+    budget = Budget()
+    rows = prepare(Z, np.ones(len(Z), dtype=np.int64), budget)
     log = [] if by_conflicts else None
-    return min(cell.errors for cell in improvements(rows, meter, len(Z) + 1, log))
+    return min(cell.errors for cell in improvements(rows, budget, len(Z) + 1, log))
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
@@ -118,15 +120,17 @@ def test_enumeration_inside_cones_is_exact(monkeypatch, kind, seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_two_searches_agree_in_six_dimensions(seed):
     Z = signed_rows(*Problem(5, rate=0.2).sample(40, seed), True)
-    meter = Meter(Budget())
-    rows = prepare(Z, np.ones(40, dtype=np.int64), meter)
-    assert min(cell.errors for cell in hit_conflicts(rows, meter, 41, [])) == searched(Z, False) > 0
+    budget = Budget()
+    rows = prepare(Z, np.ones(40, dtype=np.int64), budget)
+    assert (
+        min(cell.errors for cell in hit_conflicts(rows, budget, 41, [])) == searched(Z, False) > 0
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_stored_rows_are_as_accurate_as_the_proof_assumes(kind):
     Z = signed_rows(*awkward(0, kind, 30, 3), True)
-    rows = prepare(Z, np.ones(30, dtype=np.int64), Meter(Budget()))
+    rows = prepare(Z, np.ones(30, dtype=np.int64), Budget())
     exact = integer_rows(rows.Z) @ rows.T
     assert len(spanning_columns(exact)) == len(spanning_columns(integer_rows(rows.Z)))
     for stored, row in zip(rows.W, exact):
@@ -188,9 +192,49 @@ def test_an_unfinished_search_is_honest_and_repeatable():
     np.testing.assert_array_equal(first.coef_, second.coef_)
 
 
-def test_a_meter_obeys_the_budget_above_it():
+def test_a_budget_obeys_the_one_above_it():
     with pytest.raises(Unfinished):
-        Meter(Budget(parent=Budget(time_limit=0))).charge(1)
+        Budget(parent=Budget(time_limit=0)).charge(1)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_closing_a_stalled_ancestor_loses_no_cell(monkeypatch, seed):
+    monkeypatch.setattr(cones, "enumeration_cost", lambda n, D: np.inf if n > 14 else 0)
+    monkeypatch.setattr(cones, "bisect", bisection.bisect.py_func)
+    monkeypatch.setattr(bisection, "PATIENCE", 1)
+    Z = signed_rows(*awkward(seed, "grid", 45, 2), True)
+    assert searched(Z, False) == enumerated(Z)
+
+
+def test_columns_with_few_values_are_solved():
+    rng = np.random.default_rng(0)
+    X = rng.binomial(6, 0.5, size=(900, 4))
+    assert ExactClassifier(max_work=3).fit(X, X.sum(axis=1) + rng.normal(0, 2, 900) > 12).optimal_
+
+
+def test_a_solver_that_invents_conflicts_proves_nothing(monkeypatch):
+    rows = prepare(signed_rows(*Problem(2, rate=0).sample(30, 0), True), np.ones(30, int), Budget())
+    monkeypatch.setattr(hitting, "nearest_mixture", lambda W: 1e-10 * (np.arange(len(W)) < 4))
+    monkeypatch.setattr(hitting, "CLEAR", 0)
+    with pytest.raises(Unfinished):
+        list(hit_conflicts(rows, Budget(), 2, []))
+
+
+@pytest.mark.parametrize("shape", [(300, 5000), (3000, 1500)])
+def test_a_short_time_limit_holds_on_wide_tables(shape):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal(shape), rng.choice([0, 1], shape[0])
+    started = process_time()
+    model = ExactClassifier(time_limit=1).fit(X, y)
+    assert process_time() - started < 5
+    assert model.errors_ == (model.predict(X) != y).sum()
+    assert shape[0] > shape[1] or ExactClassifier(max_work=1).fit(X, y).errors_ == 0
+
+
+def test_a_legacy_random_state_is_a_seed():
+    X, y = Problem(3, rate=0.2).sample(80, 0)
+    fits = [ExactClassifier(random_state=np.random.RandomState(0)).fit(X, y) for _ in range(2)]
+    np.testing.assert_array_equal(fits[0].coef_, fits[1].coef_)
 
 
 def test_estimator_contract():

@@ -1,6 +1,7 @@
 """Exact learners beyond halfspaces, each against a list of all the labellings in its class."""
 
-from itertools import product
+from fractions import Fraction
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ def as_set(mask):
 def check(model, X, y, positive_sets):
     least = min(len(as_set(y) ^ chosen) for chosen in positive_sets)
     assert model.fit(X, y).errors_ == least == np.count_nonzero(model.predict(X) != y)
-    assert getattr(model, "optimal_", True)
+    assert model.optimal_ and model.lower_bound_ == least / len(y)
 
 
 @quick
@@ -59,6 +60,85 @@ def test_polynomial_thresholds_on_a_line_change_sign_at_most_degree_times(seed, 
     sets = [as_set(mask) for mask in every if np.diff(mask).sum() <= degree]
     X, y = 1e9 + np.arange(9)[:, None], labels(9, np.random.default_rng(seed))
     check(ExactPolynomialClassifier(degree, max_work=1), X, y, sets)
+
+
+def awkward_line(seed, n):
+    """Clusters whose spacing and distance apart differ by many orders, with ties."""
+    rng = np.random.default_rng(seed)
+    centres = rng.choice([0, 1e4, -1e9, 1.7e15], 2)[rng.integers(2, size=n)]
+    x = centres + rng.choice([1e-7, 0.1, 1]) * rng.integers(8, size=n)
+    return rng.choice([1e-200, 1, 1e200]) * x, labels(n, rng)
+
+
+def least_on_a_line(x, y, allowed):
+    values, place = np.unique(x, return_inverse=True)
+    every = map(np.array, product([False, True], repeat=len(values)))
+    return min(np.count_nonzero(mask[place] != y) for mask in every if allowed(mask))
+
+
+def check_bounds(model, X, y, least):
+    model.fit(X, y)
+    assert model.lower_bound_ <= least / len(y)
+    assert max(least, np.count_nonzero(model.predict(X) != y)) <= model.errors_
+    assert model.optimal_ == (model.lower_bound_ == model.errors_ / len(y))
+
+
+@settings(quick, max_examples=60)
+@given(seeds, st.integers(1, 3))
+def test_bounds_hold_on_clusters_far_apart(seed, degree):
+    x, y = awkward_line(seed, 9)
+    least = least_on_a_line(x, y, lambda mask: np.diff(mask).sum() <= degree)
+    check_bounds(model := ExactPolynomialClassifier(degree, max_work=1), x[:, None], y, least)
+    assert model.lower_bound_ == least / 9
+    least = least_on_a_line(x, y, lambda mask: np.diff(np.r_[False, mask, False]).sum() <= 2)
+    check_bounds(ExactIntersectionClassifier(2, max_nodes=300), x[:, None], y, least)
+
+
+def in_hull(point, others):
+    """In rationals: a point of a hull in the plane lies on a segment or inside a triangle."""
+
+    def turn(a, b):
+        return (a[0] - point[0]) * (b[1] - point[1]) - (a[1] - point[1]) * (b[0] - point[0])
+
+    segments = product(others, repeat=2)
+    turns = ([turn(a, b), turn(b, c), turn(c, a)] for a, b, c in combinations(others, 3))
+    return any(turn(a, b) == 0 and a <= point <= b for a, b in segments) or any(
+        min(sides) > 0 or max(sides) < 0 for sides in turns
+    )
+
+
+@settings(quick, max_examples=40)
+@given(seeds)
+def test_convex_sets_in_the_plane_against_rationals(seed):
+    x, y = awkward_line(seed, 8)
+    X = np.column_stack([x, 0.1 * np.random.default_rng(seed).integers(4, size=8)])
+    points = [tuple(map(Fraction, row)) for row in X]
+    least = min(
+        sum(in_hull(point, kept) != label for point, label in zip(points, y))
+        for size in range(y.sum() + 1)
+        for kept in combinations([point for point, label in zip(points, y) if label], size)
+    )
+    check_bounds(ExactIntersectionClassifier(None, max_nodes=300), X, y, least)
+
+
+@pytest.mark.parametrize("far", [1e4, 1e9, 1e13])
+def test_a_far_cluster_is_split_by_an_intersection(far):
+    X = np.r_[np.arange(20), far + np.arange(10)][:, None]
+    model = ExactIntersectionClassifier().fit(X, np.arange(30) >= 25)
+    assert (model.errors_, model.optimal_) == (0, True)
+
+
+def test_rounded_monomials_prove_nothing():
+    X = np.array([0, 1, 2, 3, 4, 1e9, 1e9 + 1, 1e9 + 2])[:, None]
+    check_bounds(ExactPolynomialClassifier(), X, np.arange(8) == 6, 0)
+
+
+@pytest.mark.parametrize("model", [ExactTreeClassifier(1), ExactDNFClassifier(1, 1)])
+def test_boolean_learners_on_other_columns(model):
+    model.fit([[0], [1], [2], [100], [100]], [0, 1, 1, 1, 0])  # a cut at 1/2 errs once
+    assert (model.errors_, model.lower_bound_, model.optimal_) == (2, 1 / 5, False)
+    for pair in ([1 + 2.0**-52, 1 + 2.0**-51], [0, 5e-324], [-1e308, 1e308]):
+        assert model.fit(np.array(pair)[:, None], [0, 1]).errors_ == 0
 
 
 def boolean_sample(seed):

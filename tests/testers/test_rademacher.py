@@ -52,6 +52,18 @@ def test_a_heuristic_or_unfinished_fit_never_accepts(erm):
     assert outcome.statistic < outcome.threshold and outcome.verdict == "inconclusive"
 
 
+@pytest.mark.parametrize("erm", [tl.ExactTreeClassifier(2), tl.ExactDNFClassifier()])
+def test_boolean_classes_pass_only_on_bits(erm):
+    X = np.random.default_rng(0).standard_normal((3000, 4))
+    assert RademacherTester(erm, epsilon=0.2).test(X > 0).accepted
+    assert RademacherTester(erm, epsilon=0.2).test(X).verdict == "inconclusive"
+
+
+def test_the_threshold_leaves_room_for_chance():
+    outcome = RademacherTester(Lookup(), epsilon=0.3).test(np.arange(1000)[:, None] % 2)
+    assert outcome.threshold == pytest.approx(0.3 - np.sqrt(8 * np.log(100) / 1000))
+
+
 def test_bad_input():
     assert "at least 3685 rows" in RademacherTester(EXACT).test(np.eye(3)).reason
     with pytest.raises(ValueError, match="Column 1"):

@@ -70,6 +70,14 @@ class HalfspaceClassifier(BinaryClassifier):
         return X @ self.coef_[0] + self.intercept_[0]
 
 
+class ExactLearner:
+    """What the learners that minimise training error report about their search."""
+
+    def _report(self, errors: int, least: int, n: int) -> None:
+        """Record the errors found on ``n`` rows, and those proved for every member of the class."""
+        self.errors_, self.lower_bound_, self.optimal_ = errors, least / n, errors == least
+
+
 def best_threshold(scores: Array, signs: Array) -> tuple[float, int]:
     """The cut ``t`` at which ``scores > t`` errs least, and its number of errors.
 

@@ -1,18 +1,14 @@
 """The halfspace with the fewest training errors, and a proof that it is the best."""
 
-from tlcore.learners.base import HalfspaceClassifier
+from tlcore.learners.base import ExactLearner, HalfspaceClassifier
 from tlcore.numerics.budget import Budget
-from tlcore.numerics.geometry import (
-    signed_rows,
-    split_vector,
-)
+from tlcore.numerics.geometry import signed_rows, split_vector
 from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, Seed
-from tlcore.search.exact import ExactSearch
-from tlcore.search.local import search_halfspace
+from tlcore.search.exact import fewest_errors
 
 
-class ExactClassifier(HalfspaceClassifier):
+class ExactClassifier(ExactLearner, HalfspaceClassifier):
     """The halfspace with the fewest training errors: empirical risk minimisation.
 
     This is the learner of the survey's Framework 1. It assumes nothing about the data, and pays
@@ -22,9 +18,8 @@ class ExactClassifier(HalfspaceClassifier):
     duplicates and dependent columns are exact. A row on the boundary counts as an error. With an
     intercept that rule changes nothing; without one it is part of the problem.
 
-    A thousand noisy rows finish in seconds up to about five columns, or one or two fewer if the
-    columns take only a few values each. A search that runs out of budget returns the best
-    halfspace found, and a lower bound that still holds.
+    A thousand noisy rows finish in seconds up to about five columns. A search that runs out of
+    budget returns the best halfspace found, and a lower bound that still holds.
 
     Parameters
     ----------
@@ -53,8 +48,9 @@ class ExactClassifier(HalfspaceClassifier):
 
     Examples
     --------
+    >>> import tlcore as tl
     >>> X = [[0, 0], [1, 1], [0, 1], [1, 0]]
-    >>> model = ExactClassifier().fit(X, ["even", "even", "odd", "odd"])
+    >>> model = tl.ExactClassifier().fit(X, ["even", "even", "odd", "odd"])
     >>> model.errors_, model.lower_bound_, model.optimal_
     (1, 0.25, True)
     """
@@ -74,17 +70,8 @@ class ExactClassifier(HalfspaceClassifier):
 
     def _fit_halfspace(self, X: Array, signs: Array) -> tuple[Array, float]:
         budget = Budget(self.time_limit, self.max_work)
-        rng = own_stream(self.random_state, "exact")
         Z = signed_rows(X, signs, self.fit_intercept)
-        # In few dimensions the exact search finds good halfspaces sooner than a local one.
-        glance = Budget(
-            max_work=min(1e-5 * 4 ** min(Z.shape[1], 9), budget.remaining / 2), parent=budget
-        )
-        search = ExactSearch(Z, search_halfspace(Z, rng, glance), budget, rng)
-        for _ in search.bounds(len(Z)):
-            pass
-        search.polish(0.5)
-        self.errors_, self.work_ = search.errors, search.operations
-        self.lower_bound_ = search.bound / len(Z)
-        self.optimal_ = search.errors == search.bound
+        search = fewest_errors(Z, budget, own_stream(self.random_state, "exact"))
+        self._report(search.errors, search.bound, len(Z))
+        self.work_ = Z.size + budget.operations
         return split_vector(search.v, self.fit_intercept)

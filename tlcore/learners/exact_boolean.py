@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from tlcore.learners.base import BinaryClassifier
+from tlcore.learners.base import BinaryClassifier, ExactLearner
 from tlcore.numerics.validation import Array, check_integer
 from tlcore.polynomials.basis import Basis
 from tlcore.problems.concepts import DNF, DecisionTree
@@ -16,7 +16,7 @@ MAX_TABLE = 50_000_000  # conjunctions times distinct rows
 MAX_OPERATIONS = 2 * 10**10
 
 
-class _BooleanClassifier(BinaryClassifier):
+class _BooleanClassifier(ExactLearner, BinaryClassifier):
     """Reads each column as one bit, and merges equal rows before the search."""
 
     def _search(self, true: Array, votes: Array) -> DNF | DecisionTree:
@@ -24,10 +24,15 @@ class _BooleanClassifier(BinaryClassifier):
         raise NotImplementedError
 
     def _fit(self, X: Array, signs: Array) -> None:
-        self.cuts_ = X.min(axis=0) / 2 + X.max(axis=0) / 2
+        low, high = X.min(axis=0), X.max(axis=0)
+        self.cuts_ = np.maximum(low, np.minimum(low / 2 + high / 2, np.nextafter(high, low)))
         true, pattern = np.unique(self.cuts_ < X, axis=0, return_inverse=True)
         self.concept_ = self._search(true, np.bincount(pattern.ravel(), signs))
-        self.errors_ = int(np.count_nonzero(self._decide(X) != signs))
+        errors = least = int(np.count_nonzero(self._decide(X) != signs))
+        if ((low < X) & (high > X)).any():  # other cuts may do better, except on equal rows
+            equal = np.unique(X, axis=0, return_inverse=True)[1].ravel()
+            least = int(len(X) - np.abs(np.bincount(equal, signs)).sum()) // 2
+        self._report(errors, least, len(X))
 
     def _decide(self, X: Array) -> Array:
         return self.concept_(self.cuts_ < X)
@@ -46,10 +51,10 @@ def _count_conjunctions(true: Array, width: int) -> int:
 class ExactTreeClassifier(_BooleanClassifier):
     """Framework 1 for decision trees of bounded depth, by dynamic programming over subcubes.
 
-    Columns are meant to have two values. Any other is cut at the middle of its range, and the tree
-    is then optimal only among trees on those bits. There are about ``C(d, depth) 2^depth``
-    subcubes. More than 200,000 are refused, as are more than 50 million pairs of a subcube and a
-    distinct row.
+    Columns are meant to have two values. Any other is cut at the middle of its range. Another cut
+    might do better, so the bound then counts only equal rows with opposite labels. There are about
+    ``C(d, depth) 2^depth`` subcubes. More than 200,000 are refused, as are more than 50 million
+    pairs of a subcube and a distinct row.
 
     Parameters
     ----------
@@ -60,13 +65,14 @@ class ExactTreeClassifier(_BooleanClassifier):
     ----------
     concept_ : DecisionTree
         The tree, on the bits ``X > cuts_``.
-    errors_ : int
-        Its training errors. No such tree makes fewer.
+    errors_, lower_bound_, optimal_
+        As for :class:`ExactClassifier`, over trees of this depth that cut columns anywhere.
 
     Examples
     --------
+    >>> import tlcore as tl
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
-    >>> [ExactTreeClassifier(depth).fit(X, y).errors_ for depth in (1, 2)]
+    >>> [tl.ExactTreeClassifier(depth).fit(X, y).errors_ for depth in (1, 2)]
     [2, 0]
     """
 
@@ -103,20 +109,23 @@ class ExactDNFClassifier(_BooleanClassifier):
 
     Parameters
     ----------
-    terms, width : int
-        The most ANDs in the formula, and the most columns in each.
+    terms : int
+        The most ANDs in the formula.
+    width : int
+        The most columns in each AND.
 
     Attributes
     ----------
     concept_ : DNF
         The formula, on the bits ``X > cuts_``.
-    errors_ : int
-        Its training errors. No such formula makes fewer.
+    errors_, lower_bound_, optimal_
+        As for :class:`ExactClassifier`, over formulas of this size that cut columns anywhere.
 
     Examples
     --------
+    >>> import tlcore as tl
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
-    >>> ExactDNFClassifier(terms=2, width=2).fit(X, y).concept_
+    >>> tl.ExactDNFClassifier(terms=2, width=2).fit(X, y).concept_
     DNF(terms=[{0: -1, 1: 1}, {0: 1, 1: -1}])
     """
 

@@ -2,11 +2,7 @@
 
 from tlcore.learners.base import HalfspaceClassifier
 from tlcore.numerics.budget import Budget
-from tlcore.numerics.geometry import (
-    count_errors,
-    signed_rows,
-    split_vector,
-)
+from tlcore.numerics.geometry import count_errors, signed_rows, split_vector
 from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, Seed
 from tlcore.search.local import search_halfspace
@@ -38,9 +34,9 @@ class LocalSearchClassifier(HalfspaceClassifier):
 
     Examples
     --------
-    >>> from tlcore.problems.problem import Problem
-    >>> X, y = Problem(d=5, noise="far", rate=0.05).sample(1000, random_state=0)
-    >>> LocalSearchClassifier().fit(X, y).errors_ <= 50
+    >>> import tlcore as tl
+    >>> X, y = tl.Problem(d=5, noise="far", rate=0.05).sample(1000, random_state=0)
+    >>> tl.LocalSearchClassifier().fit(X, y).errors_ <= 50
     True
     """
 

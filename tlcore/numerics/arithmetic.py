@@ -112,40 +112,53 @@ def echelon(A: Array, rows: Array, prime: int) -> tuple[Array, Array]:
 
 
 @cache
-def _primes() -> list[int]:
+def _primes() -> Array:
     """A few thousand primes above 2^25."""
     candidates = np.arange(PRIME, PRIME - 2**16, -2)
     for divisor in range(3, 2**13, 2):
         candidates = candidates[candidates % divisor != 0]
-    return candidates.tolist()
+    return candidates
 
 
 def _column_bits(A: Array) -> Array:
-    """Each column, scaled by its own power of two, holds integers below 2 to this power."""
+    """Each column in a stack, times a power of two, holds integers below 2 to this power."""
     fraction, exponent = np.frexp(A)
     mantissa = np.ldexp(fraction, 53).astype(np.int64)
     last_bit = exponent - 54 + np.frexp(mantissa & -mantissa)[1]
-    unit = last_bit.min(axis=0, where=A != 0, initial=1024)
-    return (exponent - unit).max(axis=0, where=A != 0, initial=0)
+    unit = last_bit.min(axis=1, where=A != 0, initial=1024, keepdims=True)
+    return (exponent - unit).max(axis=1, where=A != 0, initial=0)
 
 
-def rows_are_dependent(A: Array) -> bool:
-    """Whether the rows of a finite matrix are proved to be dependent, as exact rational vectors.
+@compiled
+def _are_dependent(A: Array, bits: Array, longest_first: Array, primes: Array) -> bool:
+    rows, rank = np.arange(len(A)), len(A) - 1
+    reduced, pivots = echelon(A, rows, PRIME)
+    for place, column in enumerate(pivots):
+        if np.count_nonzero(reduced[place]) == 1:  # tied to no other column, so set it aside
+            rank, bits[column] = rank - 1, 0
+            for row in rows:
+                A[row, column] = 0
+    if rank < 0:
+        return False
+    minor_bits, counted = (rank + 1) * np.log2(rank + 1) / 2, 0
+    for column in longest_first:
+        if bits[column] and counted <= rank:
+            minor_bits, counted = minor_bits + bits[column], counted + 1
+    needed = int(minor_bits / 25) + 1
+    for prime in primes[:needed]:
+        if len(echelon(A, rows, prime)[1]) > rank:
+            return False
+    return needed <= len(primes)
+
+
+def rows_are_dependent(A: Array) -> Array:
+    """For each finite matrix of a stack, whether its rows are proved to be exactly dependent.
 
     The first prime only suggests which columns are tied to one another. If those have rank at
     most r modulo primes whose product exceeds Hadamard's bound on their minors of order r + 1,
     then these minors are zero. Every other column adds at most 1 to the rank.
     """
-    A, rows = np.array(A, np.float64, order="C"), np.arange(len(A))
-    reduced, pivots = echelon(A, rows, PRIME)
-    tied = np.ones(A.shape[1], dtype=bool)
-    tied[pivots] = np.count_nonzero(reduced, axis=1) > 1
-    rank = len(A) - 1 - np.count_nonzero(~tied)
-    if rank < 0:
-        return False
-    A = np.ascontiguousarray(A[:, tied])
-    minor_bits = (np.sort(_column_bits(A))[-rank - 1 :] + np.log2(rank + 1) / 2).sum()
-    needed = int(minor_bits / 25) + 1
-    return needed <= len(_primes()) and all(
-        len(echelon(A, rows, prime)[1]) <= rank for prime in _primes()[:needed]
-    )
+    stack, primes = np.array(A, np.float64, order="C", ndmin=3), _primes()
+    bits = _column_bits(stack)
+    proved = [_are_dependent(*each, primes) for each in zip(stack, bits, np.argsort(-bits))]
+    return np.array(proved, dtype=bool).reshape(np.shape(A)[:-2])

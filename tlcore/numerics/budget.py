@@ -5,20 +5,30 @@ from time import monotonic
 
 from tlcore.numerics.validation import check_number
 
+# What things cost, in units of work. They decide when a search stops, and never what it proves.
+ENTRY = 1e-9  # one matrix entry, in a vectorised or compiled pass
+OPERATION = 4 * ENTRY  # one row's score in an exact search
+INTEGER = 1e-7  # one operation on Python integers
+CALL = 1e-5  # a few lines of numpy on small arrays
+
+
+class Unfinished(Exception):
+    """A search was cut short, so it has proved nothing."""
+
 
 @dataclass
 class Budget:
     """How long a search may go on.
 
-    Searches report their work through :meth:`spend`, in units computed from operation counts and
-    scaled so that one unit is roughly a second of one core. With ``max_work`` the clock is
-    ignored, so the result is the same on every run.
+    Searches count their work in units of roughly a second of one core. With ``max_work`` the clock
+    is ignored, so the result is the same on every run. A budget is also limited by its ``parent``.
     """
 
     time_limit: float = float("inf")
     max_work: float | None = None
     parent: "Budget | None" = field(default=None, repr=False)
     work: float = field(default=0.0, init=False)
+    operations: int = field(default=0, init=False)
     started: float = field(default_factory=monotonic, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -29,18 +39,28 @@ class Budget:
     @property
     def remaining(self) -> float:
         """Units of work left, or seconds left if the clock is the limit."""
-        if self.max_work is not None:
-            return max(self.max_work - self.work, 0.0)
-        return max(self.time_limit - (monotonic() - self.started), 0.0)
+        if self.max_work is None:
+            left = self.time_limit - (monotonic() - self.started)
+        else:
+            left = self.max_work - self.work
+        return max(left if self.parent is None else min(left, self.parent.remaining), 0.0)
 
     @property
     def exhausted(self) -> bool:
         return self.remaining <= 0
 
-    def spend(self, work: float) -> None:
+    def spend(self, work: float, operations: int = 0) -> None:
+        """Record work that has been done."""
         self.work += work
+        self.operations += operations
         if self.parent is not None:
-            self.parent.spend(work)
+            self.parent.spend(work, operations)
+
+    def charge(self, operations: int, overhead: float = 0.0) -> None:
+        """Pay for operations on single rows, and for other work, or raise :class:`Unfinished`."""
+        if (work := OPERATION * operations + overhead) > self.remaining:
+            raise Unfinished
+        self.spend(work, int(operations))
 
     def share(self, fraction: float) -> "Budget":
         """A budget for one step: this fraction of what is left, charged to this budget too."""

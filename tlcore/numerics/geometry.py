@@ -84,3 +84,20 @@ def widest_separator(W: Array) -> Array:
     """The vector of largest margin on the rows of ``W``, if some vector gets them all right."""
     support = W[nearest_mixture(W) > 0]
     return np.linalg.lstsq(support, np.ones(len(support)))[0]
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def thin_cell(Z: Array) -> tuple[Array, Array]:
+    """Look for a vector that gets all rows right, even if very few vectors do.
+
+    Returns coordinates, and a vector in them with margins of 1 on the unit rows if all went well.
+    """
+    walls = np.ones(len(Z), dtype=bool)
+    for _ in range(6):  # a thin cell is wide in the coordinates of the rows that bound it
+        transform = whitening(Z[walls])
+        W = np.nan_to_num(unit_rows(Z, transform))
+        centre = widest_separator(W)
+        if (W @ centre > 0.9).all() or not (mixture := nearest_mixture(W)).any():
+            break
+        walls = (mixture > 0) | (W @ centre == (W @ centre).min())
+    return transform, centre

@@ -1,6 +1,7 @@
 """The one validation step behind every public entry point."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -37,14 +38,18 @@ def check_points(X: Any, estimator: Any = None, *, reset: bool = True, cast: boo
     ``cast=False`` keeps a numeric array's type, so that a memory map is not copied; the caller
     then casts one chunk at a time.
     """
-    if isinstance(X, pd.DataFrame):
-        _refuse_text(X)
+    table = _loose_table(X)
+    if table is not None:
+        _refuse_text(table, strict=table is X)
     keep_type = not cast and isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
     options: dict[str, Any] = {"dtype": None if keep_type else np.float64}
-    if estimator is None:
-        points = check_array(X, ensure_all_finite=False, **options)
-    else:
-        points = validate_data(estimator, X, reset=reset, ensure_all_finite=False, **options)
+    try:
+        if estimator is None:
+            points = check_array(X, ensure_all_finite=False, **options)
+        else:
+            points = validate_data(estimator, X, reset=reset, ensure_all_finite=False, **options)
+    except OverflowError:
+        raise ValueError("X holds a number too large for float64. Rescale its column.") from None
     if np.ma.is_masked(X):
         raise ValueError("X has masked values. Fill them in or remove their rows.")
     for rows in row_chunks(*points.shape):
@@ -56,37 +61,51 @@ def check_points(X: Any, estimator: Any = None, *, reset: bool = True, cast: boo
                 f"Column {name} holds NaN (an empty cell) or infinity, first in row "
                 f"{rows.start + row} counting from 0. Fill it in or remove the row."
             )
-    if not (isinstance(X, np.ndarray) and (X.dtype == np.float64 or X.dtype.itemsize < 8)):
-        _refuse_rounding(X, points)
+    if table is not None:
+        _refuse_rounding(table, points)
     return points
 
 
-def _refuse_rounding(X: Any, points: Array) -> None:
+def _loose_table(X: Any) -> pd.DataFrame | None:
+    """``X`` with every value as it was given, unless its type shows that float64 holds them all."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if isinstance(X, list | tuple):
+        X = np.asarray(X, dtype=object)
+    elif not isinstance(X, np.ndarray):
+        X = np.asarray(X)
+    narrow = X.dtype.kind in "biuf" and X.itemsize < 8
+    if X.ndim != 2 or narrow or X.dtype == np.float64:
+        return None
+    return pd.DataFrame(X, dtype=object if X.dtype.kind in "OSU" else None, copy=False)
+
+
+def _refuse_rounding(table: pd.DataFrame, points: Array) -> None:
     """A proof about rounded values would be false of the caller's own."""
     suspect = np.maximum(points.max(axis=0), -1.0 * points.min(axis=0)) >= 2.0**53
-    kinds = X.dtypes if isinstance(X, pd.DataFrame) else [getattr(X, "dtype", None)]
-    suspect |= [getattr(kind, "itemsize", 8) > 8 for kind in kinds]
-    if suspect.any():
-        table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, dtype=object))
-        for column in np.flatnonzero(suspect):
-            held = points[:, column].astype(np.float64).tolist()
-            if table.iloc[:, column].tolist() != held:
-                name = column_names(X if hasattr(X, "columns") else points)[column]
-                raise ValueError(
-                    f"Column {name} has more digits than float64 holds. Subtract an offset, or "
-                    "convert it with astype(float) to accept the rounding."
-                )
-
-
-def _refuse_text(table: pd.DataFrame) -> None:
-    for name, column in table.select_dtypes(exclude=["number", "bool"]).items():
-        values = column.dropna().astype(object)
-        text = values[[not isinstance(value, Real | np.bool_) for value in values]]
-        if len(text):
+    suspect |= [kind.kind == "O" or getattr(kind, "itemsize", 8) > 8 for kind in table.dtypes]
+    for column in np.flatnonzero(suspect):
+        values = table.iloc[:, column]
+        given = (values.astype("int64") if values.dtype.kind in "mM" else values).tolist()
+        # Python compares numbers exactly, where numpy would round its integers first.
+        given = [int(value) if isinstance(value, np.integer) else value for value in given]
+        if given != points[:, column].astype(np.float64).tolist():
             raise ValueError(
-                f"Column {str(name)!r} is not numeric: it holds {text.iloc[0]!r}. "
-                "Encode it as numbers or leave it out."
+                f"Column {table.columns[column]!r} has more digits than float64 holds. Subtract an "
+                "offset, scale it to whole numbers, or use astype(float) to accept the rounding."
             )
+
+
+def _refuse_text(table: pd.DataFrame, strict: bool) -> None:
+    """Refuse text, even if it spells a number, and if ``strict`` all else that is no number."""
+    for name, column in table.select_dtypes(exclude=["number", "bool"]).items():
+        for value in column.dropna().astype(object):
+            number = isinstance(value, float | Real | Decimal | np.bool_)
+            if not number and (strict or isinstance(value, str | bytes)):
+                raise ValueError(
+                    f"Column {name!r} is not numeric: it holds {value!r}. "
+                    "Encode it as numbers or leave it out."
+                )
 
 
 def check_labels(y: Any, n_rows: int) -> tuple[Array, Array]:

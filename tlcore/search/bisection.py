@@ -20,7 +20,7 @@ SAMPLE = 24  # rows that choose a cut
 # and STALLED counts the cuts since a row was last decided.
 START, SIZE, WRONG, DEPTH, STALLED, MOVED, TOWARD = range(7)
 SLOW, FINAL = 1, 2  # why a cone is handed back: cuts are deciding no rows, or cannot go on
-PATIENCE = 3  # cuts, for each column, that may pass without deciding a row
+PATIENCE = 2  # cuts, for each column, that may pass without deciding a row
 
 
 class Stack(NamedTuple):
@@ -47,10 +47,10 @@ def first_cone(W: Array, weights: Array, root: Array) -> tuple[Array, Stack]:
     return entries, Stack(cones, vertices, np.zeros((len(cones), 2), dtype=np.int64), np.zeros(D))
 
 
-def exact_vertices(root: Array, stack: Stack, top: int) -> Array:
-    """A positive multiple of the exact vertices of the cone handed back, in Python integers."""
+def exact_vertices(root: Array, stack: Stack, depth: int) -> Array:
+    """A positive multiple of the exact vertices of the cone at this depth of the path."""
     vertices = root.astype(np.int64).astype(object)
-    for moved, toward in stack.path[1 : stack.cones[top, DEPTH] + 1].tolist():
+    for moved, toward in stack.path[1 : depth + 1].tolist():
         middle = vertices[moved] + vertices[toward]
         vertices = 2 * vertices
         vertices[moved] = middle
@@ -95,6 +95,7 @@ def bisect(
 
     Returns 0, SLOW or FINAL, the new ``top`` and ``limit``, and the number of operations. It
     returns 0 when no cone is left, ``entries`` is full, or it has done enough for one call.
+    The first cone of a call is never SLOW, so calling again goes on cutting.
     """
     cones, vertices, path, best = stack
     D = W.shape[1]
@@ -118,7 +119,7 @@ def bisect(
                 break
         if not crossed or depth >= MAX_DEPTH:
             return FINAL, top, limit, operations
-        if stalled and stalled % (PATIENCE * D) == 0:
+        if operations and stalled and stalled % (PATIENCE * D) == 0:
             return SLOW, top, limit, operations
         i, j = _longest_edge(W, weights, undecided, vertices[top], scratch)
         operations += size + D * (4 + min(size, SAMPLE))

@@ -7,25 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from tlcore.numerics.budget import Budget
-from tlcore.numerics.geometry import (
-    count_errors,
-    nearest_mixture,
-    unit_rows,
-    whitening,
-    widest_separator,
-)
+from tlcore.numerics.budget import CALL, INTEGER, Budget, Unfinished
+from tlcore.numerics.geometry import count_errors, thin_cell, whitening
+from tlcore.numerics.integers import rounded_rows
 from tlcore.numerics.validation import Array
 from tlcore.search.bisection import MAX_COLUMNS
 from tlcore.search.cones import ConeSearch
 from tlcore.search.hitting import hit_conflicts
-from tlcore.search.local import search_halfspace
-from tlcore.search.rows import Cell, Meter, Rows, Unfinished, prepare
+from tlcore.search.local import LEAST_START, affordable_rows, least_work, search_halfspace
+from tlcore.search.rows import Cell, Rows, prepare
 
 FIRST_TRY = 2.0  # work allowed for going straight to the optimum
 
 
-def improvements(rows: Rows, meter: Meter, limit: int, log: list[int] | None) -> Iterator[Cell]:
+def improvements(rows: Rows, budget: Budget, limit: int, log: list[int] | None) -> Iterator[Cell]:
     """Yield cells with ever fewer errors, all below ``limit``.
 
     If this ends without ``Unfinished``, no vector makes fewer errors than the last cell, or than
@@ -40,12 +35,12 @@ def improvements(rows: Rows, meter: Meter, limit: int, log: list[int] | None) ->
         return
     if log is not None:
         with suppress(Unfinished):  # on near-degenerate rows, which the cones can handle
-            for cell in hit_conflicts(rows, meter, limit, log):
+            for cell in hit_conflicts(rows, budget, limit, log):
                 limit = cell.errors
                 yield Cell(rows.forced + limit, cell.right)
             return
         log.clear()
-    for cell in ConeSearch(rows, meter).improvements(limit):
+    for cell in ConeSearch(rows, budget).improvements(limit):
         yield Cell(rows.forced + cell.errors, cell.right)
 
 
@@ -63,20 +58,23 @@ class ExactSearch:
     def __init__(self, Z: Array, v: Array, budget: Budget, rng: Generator) -> None:
         self.Z, self.v, self.budget, self.rng = Z, v, budget, rng
         self.errors = self._ceiling = count_errors(Z, v)
-        self.bound, self.proof, self.operations = 0, Proof(0, 0.0, []), Z.size
+        self.bound, self.proof = 0, Proof(0, 0.0, [])
 
-    def bounds(self, target: int) -> Iterator[int]:
-        """Yield the bound as it or ``v`` improves, up to ``target`` or the optimum."""
+    def bounds(self, target: int, exact: Array | None = None) -> Iterator[int]:
+        """Yield the bound as it or ``v`` improves, up to ``target`` or the optimum.
+
+        If ``Z`` was rounded, the bound is proved for ``exact``: rows of it in Python integers.
+        """
         self._ceiling = min(self._ceiling, target)
         if self._ceiling <= 0:
             return
-        meter = Meter(Budget(parent=self.budget))
+        part = Budget(parent=self.budget)
         try:
-            rows = prepare(self.Z, np.ones(len(self.Z), dtype=np.int64), meter)
+            given = self.Z if exact is None else exact
+            rows = prepare(given, np.ones(len(given), dtype=np.int64), part)
         except Unfinished:
             return
-        self.operations += meter.operations
-        setup = meter.budget.work
+        setup = part.work
         self.bound, self.proof = rows.forced, Proof(rows.forced, setup, [])
         if not self._attempt(rows, self._ceiling, min(FIRST_TRY, self.budget.remaining / 4), setup):
             self.polish(0.2)
@@ -95,25 +93,24 @@ class ExactSearch:
 
     def polish(self, share: float) -> None:
         """Spend up to this share of the remaining budget on local search."""
-        if self.errors > self.bound and share * self.budget.remaining > 5e-8 * self.Z.size:
+        if self.errors > self.bound and share * self.budget.remaining > least_work(*self.Z.shape):
             part = Budget(max_work=min(5, share * self.budget.remaining), parent=self.budget)
             self._offer(search_halfspace(self.Z, self.rng, part, start=self.v))
 
     def _attempt(self, rows: Rows, limit: int, allowance: float, setup: float) -> bool:
         """Try to prove ``limit`` errors, or else the optimum."""
-        meter = Meter(Budget(max_work=allowance, parent=self.budget))
+        part = Budget(max_work=allowance, parent=self.budget)
         cells: list[Cell] = []
         D = rows.W.shape[1]
         few_errors = D > MAX_COLUMNS or limit - rows.forced <= 2 ** (D - 3)
         log: list[int] = []
         finished = False
         with suppress(Unfinished):
-            for cell in improvements(rows, meter, limit, log if few_errors else None):
+            for cell in improvements(rows, part, limit, log if few_errors else None):
                 cells, self._ceiling = [cell, *cells[:7]], cell.errors
             finished = True
             self.bound = max(rows.forced, cells[0].errors if cells else limit)
-            self.proof = Proof(limit, setup + meter.budget.work, log)
-        self.operations += meter.operations
+            self.proof = Proof(limit, setup + part.work, log)
         for cell in cells:  # the best may be too thin to hold a floating-point vector
             if cell.errors < self.errors:
                 self._offer(self._inside(cell.right))
@@ -126,17 +123,26 @@ class ExactSearch:
         jitter = self.rng.uniform(-0.5, 0.5, D) / np.sqrt(D)
         if len(right) == 0:
             return whitening(self.Z) @ jitter
-        walls = right
-        for _ in range(6):  # a thin cell is wide in the coordinates of the rows that bound it
-            self.budget.spend(1e-3 + 1e-7 * self.Z.size)
-            transform = whitening(walls)
-            W = np.nan_to_num(unit_rows(right, transform))
-            centre = widest_separator(W)  # its margins are at least 1, if all went well
-            if (W @ centre > 0.9).all() or not (mixture := nearest_mixture(W)).any():
-                break
-            walls = right[(mixture > 0) | (W @ centre == (W @ centre).min())]
+        self.budget.spend(100 * CALL + INTEGER * self.Z.size)
+        transform, centre = thin_cell(rounded_rows(right) if right.dtype == object else right)
         return transform @ (centre + jitter)
 
     def _offer(self, v: Array) -> None:
         if (errors := count_errors(self.Z, v)) < self.errors:
             self.v, self.errors, self._ceiling = v, errors, min(self._ceiling, errors)
+
+
+def fewest_errors(
+    Z: Array, budget: Budget, rng: Generator, exact: Array | None = None
+) -> ExactSearch:
+    """Search until the optimum is proved or the budget ends. ``exact`` is as for ``bounds``."""
+    rows = affordable_rows(Z, max(budget.remaining / 2, LEAST_START), rng)
+    # In few dimensions the exact search finds good halfspaces sooner than a local one.
+    glance = Budget(
+        max_work=min(CALL * 4 ** min(Z.shape[1], 9), budget.remaining / 2), parent=budget
+    )
+    search = ExactSearch(Z, search_halfspace(rows, rng, glance), budget, rng)
+    for _ in search.bounds(len(Z), exact):
+        pass
+    search.polish(0.5)
+    return search

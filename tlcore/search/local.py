@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import null_space
 
-from tlcore.numerics.budget import Budget
+from tlcore.numerics.budget import CALL, ENTRY, Budget
 from tlcore.numerics.compilation import compiled
 from tlcore.numerics.geometry import (
     count_errors,
@@ -19,7 +19,22 @@ from tlcore.numerics.validation import Array
 
 SAMPLE_ROWS = 20_000  # rows that steer one step
 STARTS = 6
-PASS_COST = 1e-9  # work for each matrix entry read
+LEAST_START = 0.2  # work allowed for finding a first vector, however small the budget
+WIDE = 256  # columns beyond which fewer rows than columns are searched within their span
+
+
+def least_work(n: int, D: int) -> float:
+    """About what :func:`search_halfspace` costs when it stops at the first chance."""
+    rank = min(n, D)
+    return ENTRY * (n * D * (rank / 2 + 50) + 2 * rank**2 * min(n, SAMPLE_ROWS // 4))
+
+
+def affordable_rows(Z: Array, work: float, rng: Generator) -> Array:
+    """All rows, or as many random ones as a search can begin on for this much work."""
+    size = len(Z)
+    while size > WIDE and least_work(size, Z.shape[1]) > work:
+        size //= 2
+    return _sample(Z, size, rng)
 
 
 def search_halfspace(Z: Array, rng: Generator, budget: Budget, start: Array | None = None) -> Array:
@@ -28,24 +43,28 @@ def search_halfspace(Z: Array, rng: Generator, budget: Budget, start: Array | No
     The search ends when it stops improving or ``budget`` runs out; whitening and one descent are
     always done. The result is no worse than ``start``. Nothing is proved about it.
     """
-    D = Z.shape[1]
-    transform = whitening(Z)
+    n, D = Z.shape
+    if max(n, WIDE) < D:
+        scale = np.maximum(np.abs(Z).max(axis=0), 1e-280)
+        transform = np.linalg.pinv(Z / scale, rtol=1e-12) * (Z.any(axis=0) / scale)[:, None]
+    else:
+        transform = whitening(Z)
     W = unit_rows(Z, transform)
-    budget.spend(PASS_COST * Z.size * (D / 2 + 20))
+    budget.spend(ENTRY * Z.size * (W.shape[1] / 2 + 20))
     found = [] if start is None else [np.asarray(start, dtype=np.float64)]
-    if D == 1:
+    if W.shape[1] == 1:
         candidates = [np.ones(1), -np.ones(1)]
     else:
         starts = []
-        with suppress(np.linalg.LinAlgError):  # underflow, if scales span hundreds of digits
+        with suppress(np.linalg.LinAlgError):  # underflow, or a start outside the span
             starts = [u for v in found if np.isfinite(u := np.linalg.solve(transform, v)).all()]
         v = _best_descent(W, starts, rng, budget)
         v = _anneal(W, v, rng, budget)
         candidates = [_centre(W, v, budget), v]
     if (np.abs(Z[:, -1]) == 1).all():  # the two constant predictions
-        found += [np.eye(D)[-1], -np.eye(D)[-1]]
+        found += [sign * np.eye(1, D, D - 1)[0] for sign in (1, -1)]
     found = [transform @ v for v in candidates] + found
-    budget.spend(3 * PASS_COST * Z.size * len(found))
+    budget.spend(3 * ENTRY * Z.size * len(found))
     return min(found, key=lambda v: count_errors(Z, v))
 
 
@@ -67,12 +86,14 @@ def _separator(W: Array, rows: Array, budget: Budget) -> Array | None:
     size = len(rows)
     for _ in range(20):
         v = unit(widest_separator(rows))
-        budget.spend(PASS_COST * (W.size + 3 * rows.size * len(v)))
+        budget.spend(ENTRY * (W.size + 3 * rows.size * len(v)))
         if _errors(rows, v):
             return None
         margins = W @ v
         if margins.min() > 1e-13:
             return v
+        if budget.exhausted and len(v) > WIDE:
+            return None
         rows = np.vstack([rows, W[np.argpartition(margins, size // 8)[: size // 8 + 1]]])
     return None
 
@@ -103,7 +124,7 @@ def _descend(W: Array, v: Array, width: float, rng: Generator, budget: Budget) -
     best, fewest = v, len(W) + 1
     while True:
         margins = W @ v
-        budget.spend(PASS_COST * len(W) * (D + 5))
+        budget.spend(ENTRY * len(W) * (D + 5))
         if (errors := np.count_nonzero(margins <= 0)) < fewest:
             best, fewest = v, int(errors)
         near = np.flatnonzero(np.abs(margins) < 4 * width)
@@ -112,7 +133,7 @@ def _descend(W: Array, v: Array, width: float, rng: Generator, budget: Budget) -
         band = W[_sample(near, SAMPLE_ROWS, rng)]
         for _ in range(4):
             v = _newton_step(band, v, width)
-            budget.spend(6e-5 + PASS_COST * len(band) * (40 + 4 * D + D * D / 20))
+            budget.spend(6 * CALL + ENTRY * len(band) * (40 + 4 * D + D * D / 20))
         width /= 2
 
 
@@ -138,12 +159,12 @@ def _anneal(W: Array, v: Array, rng: Generator, budget: Budget) -> Array:
     while fewest and failures < min(n, 20 * D, 200) and not budget.exhausted:
         size = int(min(32 * D * 2 ** rng.uniform(-2, 3), 2048))
         candidate = _walk_from(_nearest(pool, v, size), v, rng, budget)
-        budget.spend(PASS_COST * len(pool) * (3 * D + 10))
+        budget.spend(ENTRY * len(pool) * (3 * D + 10))
         failures += 1
         gain = _errors(pool, v) - _errors(pool, candidate)
         if gain > 0 or (gain == 0 and len(pool) == n):
             errors = _errors(W, candidate)
-            budget.spend(PASS_COST * n * (2 * D + 10))
+            budget.spend(ENTRY * n * (2 * D + 10))
             if errors <= fewest:
                 failures *= errors == fewest
                 v, fewest, pool = candidate, errors, _nearest(W, candidate, SAMPLE_ROWS)
@@ -164,7 +185,7 @@ def _walk_from(band: Array, v: Array, rng: Generator, budget: Budget) -> Array:
     slack = rng.exponential(size=steps) * np.geomspace(2 ** rng.uniform(-1, 2), 0.2, steps)
     columns = np.ascontiguousarray((band @ axes).T, dtype=np.float32)
     position = _walk(columns, (margins / reach).astype(np.float32), moves.astype(np.float32), slack)
-    budget.spend(3e-4 + steps * (5e-8 + 1e-10 * len(band)) + PASS_COST * D * D * (D + len(band)))
+    budget.spend(30 * CALL + ENTRY * (steps * (50 + len(band) / 10) + D * D * (D + len(band))))
     return unit(v + reach * axes @ position)
 
 
@@ -196,7 +217,9 @@ def _walk(columns: Array, margins: Array, moves: Array, slack: Array) -> Array:
 
 def _centre(W: Array, v: Array, budget: Budget) -> Array:
     """Move away from the rows that ``v`` gets right, so that rounding cannot flip them."""
+    if least_work(*W.shape) > max(budget.remaining, LEAST_START):
+        return v
     near = _nearest(W, v, SAMPLE_ROWS // 4)
     right = near[near @ v > 0]
-    budget.spend(PASS_COST * (2 * W.size + 3 * right.size * len(v)))
+    budget.spend(ENTRY * (2 * W.size + 3 * right.size * len(v)))
     return widest_separator(right) if len(right) else v

@@ -3,8 +3,8 @@
 Why nothing changes
 -------------------
 A vector v errs on a row z when ``v @ z <= 0``. All statements are about the exact values of the
-floating-point rows. A small move of v keeps every row that was right, so it is enough to bound the
-errors of *generic* v: those off any given finite set of hyperplanes.
+rows, which are floats or Python integers. A small move of v keeps every row that was right, so it
+is enough to bound the errors of *generic* v: those off any given finite set of hyperplanes.
 
 1. A zero row is always an error. Of two opposite rows, a generic v errs on exactly one. These
    errors are counted and their rows removed. Equal rows are merged into one with a weight.
@@ -15,46 +15,23 @@ errors of *generic* v: those off any given finite set of hyperplanes.
    product is taken in integers.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from tlcore.numerics.budget import Budget
-from tlcore.numerics.geometry import EPS, TINY, whitening
-from tlcore.numerics.validation import Array
-from tlcore.search.arrangement import (
+from tlcore.numerics.budget import CALL, INTEGER, Budget
+from tlcore.numerics.geometry import whitening
+from tlcore.numerics.integers import (
+    elimination_cost,
     integer_matrix,
     integer_rows,
     rounded_rows,
     spanning_columns,
 )
+from tlcore.numerics.rounding import rounding_error
+from tlcore.numerics.validation import Array
 
 TOLERANCE = 2.0**-32  # a score this large, at a vector with entries in [-1, 1], has the true sign
-OPERATION_COST = 4e-9
-
-
-class Unfinished(Exception):
-    """A search was cut short, so it has proved nothing."""
-
-
-@dataclass
-class Meter:
-    """Charges a search to its budget, and counts its operations on single rows."""
-
-    budget: Budget
-    operations: int = 0
-
-    def charge(self, operations: float, overhead: float = 0.0) -> None:
-        """Raise :class:`Unfinished` if the budget, or one that it is part of, cannot pay."""
-        work = OPERATION_COST * operations + overhead
-        payer: Budget | None = self.budget
-        while payer is not None:
-            if work > payer.remaining:
-                raise Unfinished
-            payer = payer.parent
-        self.budget.spend(work)
-        self.operations += int(operations)
 
 
 class Cell(NamedTuple):
@@ -74,9 +51,9 @@ class Rows(NamedTuple):
     forced: int  # errors that every vector makes, on rows that were removed
 
 
-def prepare(Z: Array, weights: Array, meter: Meter) -> Rows:
+def prepare(Z: Array, weights: Array, budget: Budget) -> Rows:
     """Steps 1 to 3, for rows that count ``weights`` times each."""
-    meter.charge(Z.size, 1e-4 + 1.5e-7 * Z.size)
+    budget.charge(Z.size, 10 * CALL + 1.5 * INTEGER * Z.size)
     signs = np.sign(Z[np.arange(len(Z)), (Z != 0).argmax(axis=1)])
     upright = Z * signs[:, None]
     order = np.lexsort(upright.T)
@@ -87,30 +64,31 @@ def prepare(Z: Array, weights: Array, meter: Meter) -> Rows:
     zero = weights[signs == 0].sum()
     forced = int(zero + (weights.sum() - zero - np.abs(net).sum()) // 2)
     merged = upright[firsts] * np.sign(net)[:, None]
-    W, T = _coordinates(merged, meter) if len(merged) else (merged, merged)
+    W, T = _coordinates(merged, budget) if len(merged) else (merged, merged)
     return Rows(merged, np.abs(net), W, T, forced)
 
 
-def _coordinates(Z: Array, meter: Meter) -> tuple[Array, Array]:
+def _coordinates(Z: Array, budget: Budget) -> tuple[Array, Array]:
     n, D = Z.shape
-    elimination = 5e-8 * D**3 * (1 + D / 8) ** 2  # of a square matrix, whose integers grow
-    meter.charge(Z.size, 3e-4 + elimination + 3e-8 * Z.size)
-    transform = _turned(whitening(Z))
-    with np.errstate(all="ignore"):
-        W = Z @ transform
-        sizes = np.abs(W).sum(axis=1)
-        error = D * EPS * (np.abs(Z) @ np.abs(transform).sum(axis=1)) + TINY
-        accurate = np.isfinite(sizes).all() and (error < 2.0**-35 * sizes).all()
-    if accurate:
-        W /= sizes[:, None]
-        T = integer_matrix(transform)
-        if np.linalg.eigvalsh(W.T @ W)[0] > 1e-10 * n and len(spanning_columns(T)) == D:
-            return W, T
-    meter.charge(3 * Z.size * D, 6e-4 + elimination * (2 + 3 * n / D) + 4e-7 * Z.size * D)
+    elimination = elimination_cost(D, D)
+    budget.charge(Z.size, 30 * CALL + elimination + INTEGER * Z.size / 3)
+    if Z.dtype != object:
+        transform = _turned(whitening(Z))
+        with np.errstate(all="ignore"):
+            W = Z @ transform
+            sizes = np.abs(W).sum(axis=1)
+            error = rounding_error(np.abs(Z) @ np.abs(transform).sum(axis=1), D)
+        if np.isfinite(sizes).all() and (error < 2.0**-35 * sizes).all():
+            W /= sizes[:, None]
+            T = integer_matrix(transform)
+            if np.linalg.eigvalsh(W.T @ W)[0] > 1e-10 * n and len(spanning_columns(T)) == D:
+                return W, T
+    products = 4 * INTEGER * Z.size * D
+    budget.charge(3 * Z.size * D, 60 * CALL + elimination * (2 + 3 * n / D) + products)
     rows = integer_rows(Z)
     columns = spanning_columns(rows)
     T = np.eye(D, dtype=np.int64).astype(object)[:, columns]
-    W = Z[:, columns]
+    W = rounded_rows(rows[:, columns]) if Z.dtype == object else Z[:, columns]
     for last in (False, True):  # the second pass resolves directions that were lost in rounding
         step = integer_matrix(_turned(whitening(W)) if last else whitening(W))
         if len(spanning_columns(step)) == len(columns):

@@ -1,22 +1,22 @@
 """Exact disagreement regions for noise-free labels, under any marginal."""
 
+from contextlib import suppress
+
 import numpy as np
-from scipy.linalg.lapack import dgesv
 from scipy.optimize import nnls
 
 from tlcore.numerics.budget import Budget
+from tlcore.numerics.conflicts import UNUSED, proved_conflicts
 from tlcore.numerics.geometry import (
-    EPS,
-    TINY,
     count_errors,
     signed_rows,
     unit_rows,
     whitening,
     widest_separator,
 )
+from tlcore.numerics.integers import cancels, integer_matrix, integer_rows, rounded_rows
 from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array
-from tlcore.search.arrangement import cancels, integer_matrix, integer_rows, rounded_rows
 from tlcore.search.local import search_halfspace
 from tlcore.shift.base import Finding, NoBound, ShiftLearner, compare_regions, hold_out
 
@@ -29,32 +29,48 @@ MOST_HELD = 500
 def in_cone(generators: Array, queries: Array) -> Array:
     """Mark the queries that are nonzero, nonnegative combinations of the generators.
 
+    A query is marked once it is proved, on the rows as given, that its negative conflicts with a
+    few generators. One that lies within rounding of a face of the cone may be missed.
+    """
+    rows, transform = np.vstack([generators, -queries]), whitening(generators)
+    generators, queries = _spread(generators, queries, transform)
+    inside = np.zeros(len(queries), dtype=bool)
+    pending = np.flatnonzero(np.linalg.norm(queries, axis=1) > 0.5)  # neither zero nor overflowed
+    rng, nudges = own_stream(0, "hulls"), np.zeros(queries.shape[1])
+    for _ in range(MOST_NUDGES):
+        supports = _small_cones(generators, queries[pending] + nudges)
+        listed = np.column_stack([supports, len(generators) + pending])[supports[:, 0] != UNUSED]
+        pending = listed[:, -1] - len(generators)
+        inside[pending] = proved_conflicts(rows, listed, transform)
+        for members in listed[~inside[pending]]:
+            exact = integer_rows(rows[members[members != UNUSED]])
+            inside[members[-1] - len(generators)] = cancels(exact) and not cancels(exact[:-1])
+        if not len(pending := pending[~inside[pending]]):
+            break
+        nudges = NUDGE * rng.standard_normal(len(generators)) @ generators / len(generators) ** 0.5
+    return inside
+
+
+def _small_cones(generators: Array, queries: Array) -> Array:
+    """For each query, a padded list of generators whose cone seems to hold it, or of none.
+
     Each step projects one query onto the cone of the few generators needed so far. That yields a
     small cone that holds it, a plane that separates it, or one more generator to use. The cone or
     the plane often settles many other queries too.
-
-    That search only proposes: a query is marked once :func:`_confirm` has proved it on the rows as
-    given. One that lies within rounding of a face of the cone may be missed.
     """
-    given_generators, given_queries = generators, queries
-    generators, queries = _spread(generators, queries)
-    targets = queries.copy()
-    inside = np.zeros(len(queries), dtype=bool)
-    pending = np.flatnonzero(np.linalg.norm(queries, axis=1) > 0.5)  # neither zero nor overflowed
-    used, nudges, rng = [0], np.zeros(len(queries), dtype=int), own_stream(0, "hulls")
+    supports = np.full(queries.shape, UNUSED)
+    pending, used = np.arange(len(queries)), [0]
     while len(pending):
         ahead, pool = pending[:LOOKAHEAD], generators[used]
-        weights = nnls(pool.T, targets[ahead[0]], maxiter=100 * sum(pool.shape))[0]
-        residual = targets[ahead[0]] - weights @ pool
+        weights = nnls(pool.T, queries[ahead[0]], maxiter=100 * sum(pool.shape))[0]
+        residual = queries[ahead[0]] - weights @ pool
         if np.abs(residual).max() < TOLERANCE:
-            inside[ahead] = _confirm(given_generators[used][weights > 0], given_queries[ahead])
-            if not inside[ahead[0]] and nudges[ahead[0]] < MOST_NUDGES:
-                nudges[ahead[0]] += 1
-                away = rng.standard_normal(len(generators)) @ generators / len(generators) ** 0.5
-                targets[ahead[0]] = queries[ahead[0]] + NUDGE * away
-            else:
-                pending = pending[1:]
-            pending = pending[~inside[pending]]
+            support, held = np.array(used)[weights > 0], ahead == ahead[0]
+            if len(support) == queries.shape[1]:
+                with suppress(np.linalg.LinAlgError):
+                    held |= (queries[ahead] @ np.linalg.inv(pool[weights > 0])).min(axis=1) > NUDGE
+            supports[ahead[held], : len(support)] = support
+            pending = np.r_[ahead[~held], pending[LOOKAHEAD:]]
             continue
         residual /= np.linalg.norm(residual)
         reach = generators @ residual
@@ -62,38 +78,17 @@ def in_cone(generators: Array, queries: Array) -> Array:
             used.append(int(reach.argmax()))
         else:
             pending = pending[1:][queries[pending[1:]] @ residual <= max(reach.max(), TOLERANCE)]
-    return inside
+    return supports
 
 
-def _spread(generators: Array, queries: Array) -> tuple[Array, Array]:
+def _spread(generators: Array, queries: Array, transform: Array) -> tuple[Array, Array]:
     """Unit rows, in coordinates where the generators are evenly spread."""
-    transform = whitening(generators)
     W = unit_rows(generators, transform)
     if np.linalg.eigvalsh(W.T @ W)[0] < TOLERANCE * len(W):  # a direction may be lost in rounding
         exact = integer_matrix(transform)
         generators, queries = (rounded_rows(integer_rows(A) @ exact) for A in (generators, queries))
         transform = whitening(generators)
     return unit_rows(generators, transform), unit_rows(queries, transform)
-
-
-@np.errstate(over="ignore", invalid="ignore")  # an overflow proves nothing
-def _confirm(support: Array, queries: Array) -> Array:
-    """Mark queries that are provably in the cone of these few rows. The first is tried exactly."""
-    size, D = support.shape
-    proved = np.zeros(len(queries), dtype=bool)
-    if size == D:
-        # The error e of the weights is residual @ inverse + e @ (I - support @ inverse).
-        inverse, rounding = dgesv(support, np.eye(D))[2], (D + 2) * EPS
-        weights, sizes = queries @ inverse, np.abs(support)
-        defect = np.abs(np.eye(D) - support @ inverse) + rounding * sizes @ np.abs(inverse)
-        residual = np.abs(queries - weights @ support) + TINY
-        residual += rounding * (np.abs(queries) + np.abs(weights) @ sizes)
-        if defect.sum(axis=1).max() < 0.25:
-            proved = weights.min(axis=1) > 2 * (residual @ np.abs(inverse)).sum(axis=1) + TINY
-    if not proved[0]:
-        rows = integer_rows(np.vstack([support, -queries[0]]))
-        proved[0] = cancels(rows) and not cancels(rows[:-1])
-    return proved
 
 
 class HullShiftLearner(ShiftLearner):
@@ -110,7 +105,6 @@ class HullShiftLearner(ShiftLearner):
         raise NotImplementedError
 
     def _fit(self, X: Array, signs: Array) -> None:
-        self.marginal_ = "any marginal"
         held = hold_out(signs, MOST_HELD)
         self._consistent = self._fit_consistent(X[~held], signs[~held])
         self._held_rows, self._held_signs = X[held], signs[held]
@@ -140,7 +134,8 @@ class SeparableShiftLearner(HullShiftLearner):
 
     Examples
     --------
-    >>> model = SeparableShiftLearner().fit([[0], [1], [2], [7], [8], [9]], [0, 0, 0, 1, 1, 1])
+    >>> import tlcore as tl
+    >>> model = tl.SeparableShiftLearner().fit([[0], [1], [2], [7], [8], [9]], [0, 0, 0, 1, 1, 1])
     >>> model.test([[-5], [4], [50]], joint_error=0).answered
     array([ True, False,  True])
     """

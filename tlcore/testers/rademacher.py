@@ -38,17 +38,20 @@ class RademacherTester(BaseEstimator):
         Defines the class. After fitting it must report, in ``optimal_``, that no member of the
         class errs on fewer rows. Any other fit understates the complexity, so it can make the
         tester reject, and never accept.
-    epsilon, confidence : float
-        The probability that the test accepts, yet an exact fit to the true labels of these rows
-        has population error above opt + ``epsilon``, is at most ``1 - confidence``.
+    epsilon : float
+        The excess error to be ruled out, for an exact fit to the true labels of these rows.
+    confidence : float
+        The probability that the test accepts, yet that fit has population error above opt +
+        ``epsilon``, is at most ``1 - confidence``.
     random_state : int, optional
         Seeds the random labels.
 
     Examples
     --------
-    >>> from tlcore import ExactClassifier
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> X = np.random.default_rng(0).standard_normal((3000, 2))
-    >>> RademacherTester(ExactClassifier(max_work=5), epsilon=0.2).test(X).verdict
+    >>> tl.RademacherTester(tl.ExactClassifier(max_work=5), epsilon=0.2).test(X).verdict
     'accept'
     """
 

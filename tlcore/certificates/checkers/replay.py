@@ -9,20 +9,21 @@ The argument has three parts, each at the head of its module: preparing the rows
 optimum (:mod:`tlcore.search.rows`), and neither search closes a branch that holds a better
 vector (:mod:`tlcore.search.cones`, :mod:`tlcore.search.hitting`).
 
-No optimiser is called. The search over cones needs none, and the search over conflicts reads them
-from the witness and proves each. The other fields only steer the search, or end it in failure.
+So the code of the search is trusted, but no optimiser is. The search over cones needs none, and the
+search over conflicts reads them from the witness and proves each. The other fields only steer the
+search, or end it in failure.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from tlcore.numerics.budget import Budget
+from tlcore.numerics.budget import Budget, Unfinished
 from tlcore.numerics.geometry import count_errors
 from tlcore.numerics.validation import Array, check_integer, check_number
 from tlcore.search.exact import improvements
 from tlcore.search.hitting import replay_conflicts
-from tlcore.search.rows import Meter, Unfinished, prepare
+from tlcore.search.rows import prepare
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +68,16 @@ class ExactWitness:
         Z = np.asarray(Z, dtype=np.float64)
         if not np.isfinite(Z).all() or count_errors(Z, direction) != errors:
             raise ValueError("The witness is for other data.")
-        meter = Meter(Budget(max_work=10 * work + 10))
+        budget = Budget(max_work=10 * work + 10)
         try:
-            rows = prepare(Z, np.ones(len(Z), dtype=np.int64), meter)
+            rows = prepare(Z, np.ones(len(Z), dtype=np.int64), budget)
             if log:
                 proved = rows.forced + replay_conflicts(
-                    rows, meter, max(limit - rows.forced, 0), log
+                    rows, budget, max(limit - rows.forced, 0), log
                 )
             else:
                 proved = next(
-                    (cell.errors for cell in improvements(rows, meter, bound, None)), bound
+                    (cell.errors for cell in improvements(rows, budget, bound, None)), bound
                 )
         except Unfinished:
             raise ValueError("The search did not end within the work that it claims.") from None

@@ -18,14 +18,6 @@ def prove(
 
     The search runs on one core and treats the intercept as any other column. Checking the last
     witness takes about as long as its proof did, which is at most the budget.
-
-    Examples
-    --------
-    >>> Z = np.array([[1.0, 0.0], [-1.0, 1.0], [-1.0, -1.0]])
-    >>> options = dict(intercept=False, target=3, rng=np.random.default_rng(0), n_jobs=1)
-    >>> *_, witness = prove(Z, np.array([1.0, 0.0]), Budget(), **options)
-    >>> witness.check(Z), witness.errors
-    (1, 1)
     """
     search = ExactSearch(Z, v, budget, rng)
     for bound in search.bounds(target):
