@@ -6,8 +6,7 @@ Chapters run on one core each, side by side, as in the build.
 """
 
 import argparse
-import os
-import sys
+import subprocess
 import tempfile
 from collections import Counter
 from contextlib import suppress
@@ -19,20 +18,18 @@ import psutil
 from joblib import Parallel, delayed
 
 from tlcore.study.book import ledger
-from tlcore.study.book.execution import book_chapters
+from tlcore.study.book.execution import book_chapters, papermill_call
 
 
 def measure(chapter, factor, folder):
     trials = factor * int(papermill.inspect_notebook(chapter)["trials"]["default"])
     executed = Path(folder, chapter.name)
-    command = [sys.executable, "-m", "papermill", chapter, executed, "--log-level", "ERROR"]
-    command += ["--no-progress-bar", "-p", "n_jobs", "1", "-p", "trials", str(trials)]
-    one_thread = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    started, peak, run = monotonic(), 0, psutil.Popen(command, env=one_thread)
-    while run.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(kernel.memory_info().rss for kernel in run.children()))
-        sleep(0.1)
+    with papermill_call(chapter, executed, trials=trials) as call:
+        started, peak, run = monotonic(), 0, psutil.Popen(**call, stderr=subprocess.DEVNULL)
+        while run.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(kernel.memory_info().rss for kernel in run.children()))
+            sleep(0.1)
     entries = [] if run.returncode else ledger.collect([executed])
     counts = Counter(entry["verdict"] for entry in entries)
     verdicts = "failed" if run.returncode else ", ".join(f"{k} {v}" for v, k in counts.items())

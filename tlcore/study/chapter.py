@@ -16,22 +16,26 @@ MACHINE_PARAMETERS = ("n_jobs", "scheduler")  # they change where trials run, ne
 
 
 class Study:
-    """One run of a chapter. Creating it checks the chapter's parameters.
+    """One run of a chapter or a script. Creating it checks the parameters.
 
     Parameters
     ----------
     chapter : str
         The notebook's file name, without its ending.
     namespace : dict
-        The notebook's ``globals()``.
-    **limits : (low, high)
-        The allowed range of a numeric parameter. One without limits must be positive.
+        A chapter's ``globals()``. A script may pass its own, or ``{"seed": 1}``, or nothing:
+        the defaults are ``seed=0``, ``trials=20``, ``n_jobs=1`` and no ``scheduler``.
+    **limits : tuple or list
+        A parameter's range ``(low, high)`` or its list of choices. Other numbers must be positive.
     """
 
-    def __init__(self, chapter: str, namespace: dict[str, Any], **limits: Any) -> None:
+    def __init__(
+        self, chapter: str, namespace: dict[str, Any] | None = None, **limits: Any
+    ) -> None:
         self.chapter = chapter
-        self.parameters = check_parameters(namespace, limits)
-        make_warnings_errors()
+        self.parameters = check_parameters(namespace or {}, limits)
+        if "In" in (namespace or {}):
+            make_warnings_errors()
 
     def rng(self, name: str) -> np.random.Generator:
         """A generator for one picture, independent of every other and of cell order."""
@@ -43,7 +47,8 @@ class Study:
         """Call ``trial(rng, **setting)`` for each combination of the keyword lists.
 
         Each is repeated ``trials`` times unless ``repeat`` says otherwise. A trial returns one row
-        of the resulting table as a dict, or yields several.
+        of the resulting table as a dict, or yields several. A setting that is a function appears
+        in the table by its name.
         """
         options = {name: self.parameters[name] for name in ("seed", *MACHINE_PARAMETERS)}
         return run_trials(trial, grid, repeat=repeat or self.parameters["trials"], **options)
@@ -71,14 +76,10 @@ class Study:
         """
         check_choice("scope", scope, [*SCOPES, None])
         parameters = {k: v for k, v in self.parameters.items() if k not in MACHINE_PARAMETERS}
-        emit(
-            f"> **Claim `{id}`** ({source}). {statement}\n>\n> **Criterion.** {criterion}",
-            "claim",
-            id=id,
-            source=source,
-            statement=statement,
-            criterion=criterion,
-        )
+        parts = {"Criterion": criterion, "Scope": scope and f"{scope}. {scope_note or ''}"}
+        parts["Control"] = control
+        text = "".join(f"\n>\n> **{name}:** {part}" for name, part in parts.items() if part)
+        emit(f"> **Claim `{id}`** ({source}). {statement}{text}", "claim", id=id)
         return Claim(
             id, self.chapter, source, statement, criterion, parameters, scope, scope_note, control
         )

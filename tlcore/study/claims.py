@@ -10,7 +10,13 @@ from tlcore import __version__
 from tlcore.study.output import as_csv, emit
 
 FORMAT = 1  # of an entry in claims.json
-SCOPES = ("as stated", "narrowed", "empty", "corrected", "ours")
+SCOPES = {
+    "as stated": "The experiment tests what its source says.",
+    "narrowed": "It tests a special case, or another setting.",
+    "empty": "At these sizes the bound excludes almost nothing.",
+    "corrected": "The source's wording fails, and it tests a mended one.",
+    "ours": "The claim is this study's own.",
+}
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """Repeated trials whose random streams depend only on what they are."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from functools import cache
 from hashlib import sha256
 from itertools import product
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -17,12 +19,22 @@ from tqdm import tqdm
 Row = Mapping[str, Any]
 Trial = Callable[..., Row | Iterable[Row]]
 
+# Thread limits and warning filters belong to the process, so its threads take turns at trials.
+_ONE_TRIAL = RLock()
+_ADDRESSED = re.compile(r"<(?:function )?(?:\S*\.)?(\S+)(?: object)? at 0x\w+>")
+
+
+def label(value: Any) -> Any:
+    """A setting as tables and seeds know it. A function or an object loses its address."""
+    if " at 0x" not in repr(value):
+        return value
+    state = {k: v for k, v in getattr(value, "__dict__", {}).items() if not k.startswith("_")}
+    return getattr(value, "__name__", None) or _ADDRESSED.sub(r"\1", f"{value!r}{state or ''}")
+
 
 def stream(seed: int, *identity: Any) -> np.random.Generator:
     """The generator for one seed and one identity, which is made of plain values."""
     plain = [part.item() if isinstance(part, np.generic) else part for part in identity]
-    if " at 0x" in repr(plain):
-        raise TypeError(f"Settings must be numbers, text or tuples of them, not {plain}.")
     return np.random.default_rng([seed, *sha256(repr(plain).encode()).digest()[:16]])
 
 
@@ -47,6 +59,11 @@ def run_trials(
     A trial returns one row as a dict, or several. The table holds the setting, the trial's number
     and those rows, and is the same for any ``n_jobs`` and on a Dask cluster.
     """
+    grid = {name: list(values) for name, values in grid.items()}
+    for name, values in grid.items():
+        named = [label(value) for value in values if label(value) is not value]
+        if len(set(named)) < len(named):
+            raise ValueError(f"The settings of {name} are called {named}. Give each a __name__.")
     settings = [dict(zip(grid, values)) for values in product(*grid.values())]
     tasks = [
         delayed(_run_one)(trial, s, seed, number) for s in settings for number in range(repeat)
@@ -58,8 +75,12 @@ def run_trials(
             stack.enter_context(Client(scheduler))
             stack.enter_context(parallel_config(backend="dask"))
         results = Parallel(-1 if scheduler else n_jobs, return_as="generator")(tasks)
-        progress = tqdm(results, trial.__name__, len(tasks), delay=3, mininterval=2, leave=False)
+        progress = tqdm(results, _name(trial), len(tasks), delay=3, leave=False, disable=None)
         return pd.DataFrame([row for rows in progress for row in rows])
+
+
+def _name(trial: Trial) -> str:
+    return str(getattr(trial, "__name__", label(trial)))
 
 
 @cache
@@ -70,14 +91,13 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _run_one(trial: Trial, setting: Row, seed: int, number: int) -> list[Row]:
-    rng = stream(
-        seed, trial.__name__, number, *(x for item in sorted(setting.items()) for x in item)
-    )
+    labels = {name: label(value) for name, value in setting.items()}
+    rng = stream(seed, _name(trial), number, *(x for item in sorted(labels.items()) for x in item))
     # One BLAS thread, so that rounding does not depend on how many workers share the machine.
     # No inner workers either, or a trial on a cluster would send its own passes back to it.
     alone = parallel_config(backend="threading", n_jobs=1)
-    with alone, _thread_pools().limit(limits=1), warnings.catch_warnings():
+    with _ONE_TRIAL, alone, _thread_pools().limit(limits=1), warnings.catch_warnings():
         make_warnings_errors()
         result = trial(rng, **setting)
         rows = [result] if isinstance(result, Mapping) else list(result)
-    return [{**setting, "trial": number, **row} for row in rows]
+    return [{**labels, "trial": number, **row} for row in rows]

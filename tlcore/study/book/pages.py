@@ -1,139 +1,89 @@
-"""Turn an executed notebook into a page: claims, verdicts, figures, and how to reproduce them."""
+"""Turn an executed notebook into a page. The wording and markup are in _templates/book.md."""
 
-import json
-from base64 import b64decode
+import os
+import re
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from nbformat.v4 import new_markdown_cell
+from jinja2 import Environment, FileSystemLoader
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from tlcore.study.book import ledger
-from tlcore.study.book.ledger import Entry, records
-
-ADMONITIONS = {
-    "supported": "tip",
-    "contradicted": "error",
-    "inconclusive": "warning",
-    "cited": "note",
-}
+import tlcore
+from tlcore.study.book import downloads, ledger
+from tlcore.study.claims import SCOPES
 
 
-def title(notebook: Any) -> str:
-    return str(notebook.cells[0].source.splitlines()[0].lstrip("# "))
+def macros(root: Path, notebooks: dict[str, Any], claims: list[ledger.Entry], config: Any) -> Any:
+    """The macros of _templates/book.md, which see the whole book's results."""
+    loader = FileSystemLoader(root / "_templates")
+    environment = Environment(loader=loader, trim_blocks=True, lstrip_blocks=True)
+    stub = Path(tlcore.__file__).with_suffix(".pyi").read_text("utf-8")
+    environment.globals.update(
+        claims=claims,
+        titles={k: v.cells[0].source.split("\n")[0].lstrip("# ") for k, v in notebooks.items()},
+        scopes=SCOPES,
+        config=config,
+        version=tlcore.__version__,
+        public=re.findall(r"from (\S+) import (\w+)", stub),  # read, since importing all is slow
+        findall=re.findall,
+        address=os.environ.get(ledger.ADDRESS_VARIABLE, "").rstrip("/"),
+        packaged=downloads.is_checkout(root),
+    )
+    return environment.get_template("book.md").module
 
 
-def write_downloads(notebook: Any, folder: Path) -> None:
-    """Write each figure as PNG, and each claim's raw trials as CSV."""
-    folder.mkdir(parents=True)
-    for figure in records(notebook, "figure"):
-        with open(folder / f"{figure['name']}.png", "xb") as file:  # a name used twice is an error
-            file.write(b64decode(figure["data"]["image/png"]))
-    for verdict in records(notebook, "verdict"):
-        if verdict["csv"]:
-            (folder / f"{verdict['entry']['id']}.csv").write_text(verdict["csv"], encoding="utf-8")
+def fill(markdown: str, macros: Any) -> str:
+    """Replace each comment ``<!-- macro argument ... -->`` that names a macro by its text."""
+
+    def text(comment: re.Match[str]) -> str:
+        name, *arguments = comment[1].split()
+        return str(getattr(macros, name)(*arguments)) if hasattr(macros, name) else comment[0]
+
+    return re.sub(r"<!-- (\w[\w .-]*) -->", text, markdown)
 
 
-def typeset(executed: Any, name: str, year: str, image_folder: str) -> Any:
-    """The notebook that Sphinx renders. Code that only presents results is folded below them."""
-    page = deepcopy(executed)
-    cells = []
+def typeset(executed: Any, name: str, macros: Any) -> Any:
+    """The notebook that Sphinx renders. Code is gathered and folded below what it computed."""
+    page, entries = deepcopy(executed), {entry["id"]: entry for entry in ledger.entries(executed)}
+    cells: list[Any] = []
+    code: list[str] = []
+    tables = 0
+
+    def fold(outputs: Any = (), prompt: str = "code") -> None:
+        if code:
+            prompts = {"code_prompt_show": f"Show {prompt}", "code_prompt_hide": f"Hide {prompt}"}
+            metadata = {"tags": ["hide-input"], "mystnb": prompts}
+            cells.append(new_code_cell("\n\n".join(code), outputs=list(outputs), metadata=metadata))
+            code.clear()
+
     for cell in page.cells:
-        tags = cell.metadata.setdefault("tags", [])
-        if "injected-parameters" in tags:
+        tags = cell.metadata.get("tags", [])
+        if cell.cell_type != "code":
+            fold()
+            cells.append(new_markdown_cell(fill(downloads.myst(cell), macros)))
+            cells[-1].metadata.tags = tags
             continue
-        outputs = cell.get("outputs", [])
-        computed = [output for output in outputs if "tlcore" in output.get("metadata", {})]
-        for output in computed:
-            cells.append(new_markdown_cell(_markdown(output, name, year, image_folder)))
-        if computed and all(output.metadata.tlcore.kind == "claim" for output in computed):
-            continue
-        if cell.cell_type == "code":
-            cell.outputs = [o for o in outputs if o not in computed and o.get("name") != "stderr"]
-            if (computed and "show-input" not in tags) or "parameters" in tags:
-                tags.append("hide-input")
-            prompt = "parameters" if "parameters" in tags else "code"
-            cell.metadata["mystnb"] = {
-                "code_prompt_show": f"Show {prompt}",
-                "code_prompt_hide": f"Hide {prompt}",
-            }
-        cells.append(cell)
-
-    if entries := [ledger.entry_of(record) for record in records(executed, "verdict")]:
-        cells.insert(1, new_markdown_cell(ledger.summary(entries)))
-    if name != "index":
-        cells.append(new_markdown_cell(_reproduce(executed, name, entries)))
+        plain = []
+        for output in cell.outputs:
+            if not (record := output.get("metadata", {}).get("tlcore")):
+                plain += [] if output.get("name") == "stderr" else [output]
+                continue
+            tables += record.kind == "table"
+            entry = entries.get(record.get("id") or record.get("entry", {}).get("id"))
+            text = output.data.get("text/markdown")
+            cells.append(new_markdown_cell(macros.output(name, record, entry, tables, text)))
+        if "show-input" in tags:
+            fold()
+            cells.append(new_code_cell(cell.source, outputs=plain))
+        elif not {"remove-cell", "injected-parameters"} & set(tags):
+            code.append(cell.source)
+            if plain or "parameters" in tags:
+                fold(plain, "code" if plain else "parameters")
+    fold()
+    cells.insert(1, new_markdown_cell(macros.opening(list(entries.values()))))
+    figures = list(ledger.records(executed, "figure"))
+    cited = downloads.cited(cells)
+    cells.append(new_markdown_cell(macros.closing(name, list(entries.values()), figures, cited)))
     page.cells = cells
     return page
-
-
-def _link(name: str, file: str, text: str) -> str:
-    return f'<a href="../downloads/{name}/{file}" download>{text}</a>'
-
-
-def _markdown(output: Any, name: str, year: str, image_folder: str) -> str:
-    record = output.metadata.tlcore
-    match record.kind:
-        case "caption":
-            return ""
-        case "table":
-            return f"::::{{table}} {record.caption}\n\n{record.grid}\n::::"
-        case "figure":
-            return (
-                f"::::{{figure}} {image_folder}/{record.name}.png\n"
-                f":name: figure-{name.replace('_', '-')}-{record.name}\n:width: {record.width}px\n"
-                f":alt: {json.dumps(record.alt, ensure_ascii=False)}\n\n{record.caption}\n::::"
-            )
-        case "claim":
-            return (
-                f"::::{{admonition}} Claim `{record.id}` ({record.source})\n"
-                f":name: {record.id}\n:class: claim\n\n"
-                f"{record.statement}\n\n**Criterion.** {record.criterion}\n::::"
-            )
-        case "verdict":
-            return _verdict(ledger.entry_of(record), year)
-    return str(output.data["text/markdown"])
-
-
-def _verdict(entry: Entry, year: str) -> str:
-    trials = entry["trials"] and _link(entry["chapter"], f"{entry['id']}.csv", "Raw trials (CSV).")
-    return f"""\
-:::::{{admonition}} Verdict on `{entry["id"]}`: {entry["verdict"]}
-:class: verdict {ADMONITIONS[entry["verdict"]]}
-
-{entry["evidence"]}
-
-::::{{dropdown}} Reproduce and cite
-{trials or ""} With tlcore {entry["version"]}:
-
-```shell
-{entry["command"]}
-```
-
-```bibtex
-{ledger.bibtex(entry, year)}
-```
-::::
-:::::"""
-
-
-def _reproduce(executed: Any, name: str, entries: list[Entry]) -> str:
-    figures = [_link(name, f"{f['name']}.png", f["name"]) for f in records(executed, "figure")]
-    trials = [_link(name, f"{e['id']}.csv", e["id"]) for e in entries if e["trials"]]
-    downloads = {
-        "Notebook": [_link(name, f"{name}.ipynb", f"{name}.ipynb")],
-        "Raw trials": trials,
-        "Figures": figures,
-    }
-    listed = "\n".join(
-        f"- {kind}: {', '.join(links)}" for kind, links in downloads.items() if links
-    )
-    return f"""\
-## Re-run this chapter
-
-```shell
-papermill chapters/{name}.ipynb out.ipynb -p seed 7
-papermill --help-notebook chapters/{name}.ipynb  # lists the parameters
-```
-
-{listed}"""

@@ -11,8 +11,8 @@ def moved_verdicts(root: Path, seed: int) -> list[str]:
     """Execute what is stale, at the default seed and at this one; describe each difference."""
     check_integer("seed", seed, 0)
     chapters, build = book_chapters(root), root / "_build"
-    usual = ledger.collect(execute_stale(chapters, build / "executed"))
-    other = ledger.collect(execute_stale(chapters, build / "seeds" / str(seed), seed))
+    usual = ledger.collect(execute_stale(chapters, build / "executed", root))
+    other = ledger.collect(execute_stale(chapters, build / "seeds" / str(seed), root, seed))
     return [
         f"seed {seed}: {old['id']} moved from {old['verdict']} to {new['verdict']}. "
         + new["evidence"]
