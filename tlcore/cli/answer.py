@@ -76,8 +76,8 @@ class Answer:
         )
         if self.verdict == "yes":
             return f"Yes. {gain}"
-        why = "no gain is shown" if held.low <= 0 else f"the gain falls short of {margin}"
-        return f"On these rows only. {gain} So on new rows {why}."
+        why = "does not rule out 0" if held.gain > self.margin else f"is short of {margin}"
+        return f"On these rows only. {gain} That {why}, so the gain is not confirmed."
 
     @property
     def cautions(self) -> list[str]:
@@ -134,14 +134,13 @@ class Answer:
         def errors(prefix: str) -> dict[str, str]:
             lines = {}
             for key, who in {"baseline": self.baseline, "found": "the classifier found"}.items():
-                lines[f"errors of {who}"] = _count(
-                    sum(c[prefix + key] for c in classes.values()), n
-                )
+                total = sum(c[prefix + key] for c in classes.values())
+                lines[f"errors of {who}"] = _count(total, n)
                 for name, c in classes.items():
                     lines[f"{who}, on class {name!r}"] = _count(c[prefix + key], c["rows"])
             return lines
 
-        no_floor = "empty: 0 is trivial"
+        floor_text, no_floor = _percent(low, floor), "empty: 0 is trivial"
         constant = min(count["rows"] for count in classes.values()) / n
         ceiling = _percent(high, ceil) + ", empty: a constant does as well" * (high >= constant)
         proved = {
@@ -153,9 +152,7 @@ class Answer:
             f"On these {n:,} rows": errors("") | proved,
             **({held: errors("held_out_")} if self.held_out else {}),
             f"On new rows, if all are independent, with {100 * self.confidence:g}% confidence": {
-                "every linear classifier errs on at least": _percent(low, floor)
-                if low
-                else no_floor,
+                "every linear classifier errs on at least": floor_text if low else no_floor,
                 "the one found errs on at most": ceiling,
             },
         }
@@ -235,9 +232,8 @@ def assess(
     answer = Answer(table, replace(certificate, reading=table.reading), wrong, margin, confidence)
     if certificate.stopped == "interrupted" or answer.verdict != "these rows only":
         return replace(answer, interrupted=certificate.stopped == "interrupted")
-    # The folds keep their share even after an overrun, or a starved search would decide.
     work = None if budget.max_work is None else (1 - PROOF_SHARE) * budget.max_work
-    folds = Budget((1 - PROOF_SHARE) * budget.time_limit, work)
+    folds = Budget(max(0.9 * budget.remaining, 1), work)  # a starved search must not decide
     try:
         return replace(answer, held_out=hold_out(X, signs, given, confidence, folds, seed))
     except KeyboardInterrupt:

@@ -9,7 +9,7 @@ from os import PathLike
 import pandas as pd
 from clevercsv import Detector
 
-MAX_CHARACTERS = 200_000_000  # after unpacking; reading takes up to 25 bytes for each
+MAX_CHARACTERS = 200_000_000  # after unpacking
 TITLE_HINT = "If lines come before the header, set skip-rows to their number."
 LAYOUT_HINT = f"{TITLE_HINT} If the columns were split wrongly, set separator."
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from warnings import catch_warnings, simplefilter
 
 import numpy as np
+import pandas as pd
 from scipy.stats import norm
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -17,7 +18,7 @@ from tlcore.numerics.validation import Array, Seed
 from tlcore.search.local import search_halfspace
 
 FOLDS = 5
-TRAINING_VALUES = 10**6  # a fold trains on a sample of this many numbers, to keep to the budget
+VALUES_PER_SECOND = 3e6  # numbers that a fold can train on; a larger table is sampled
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def logistic_signs(X: Array, signs: Array, X_new: Array) -> Array:
 
 def copies(X: Array) -> Array:
     """Number the distinct rows, and give each row its number."""
-    return np.unique(X + 0.0, axis=0, return_inverse=True)[1].ravel()
+    return pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X + 0.0), index=False))[0]
 
 
 def hold_out(
@@ -60,10 +61,12 @@ def hold_out(
     wrong, baseline_wrong = np.ones((2, len(X)), dtype=bool)
     for fold in range(folds.max() + 1 if folds.any() else 0):
         held = folds == fold
-        train = rng.permutation(np.flatnonzero(~held))[: TRAINING_VALUES // X.shape[1]]
+        share = budget.share(1 / (FOLDS - fold))
+        size = min(VALUES_PER_SECOND * max(share.remaining, 0.3) / X.shape[1], len(X))
+        train = rng.permutation(np.flatnonzero(~held))[: int(size)]
         guess = logistic_signs(X[train], signs[train], X[held]) if given is None else given[held]
         baseline_wrong[held] = guess != signs[held]
-        v = search_halfspace(Z[train], rng, budget.share(1 / (FOLDS - fold)))
+        v = search_halfspace(Z[train], rng, share)
         wrong[held] = Z[held] @ v <= 0
 
     gains = baseline_wrong.astype(float) - wrong

@@ -78,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
         type=float,
         default=60,
         metavar="SECONDS",
-        help="for the whole command (default: 60)",
+        help="from reading to the answer (default: 60)",
     )
     certify.add_argument(
         "--max-work", type=float, help="a repeatable budget in place of the clock; about 1 a second"
@@ -121,11 +121,10 @@ def _read(args: argparse.Namespace, recorded: dict[str, Any], quiet: bool = Fals
 
 def _certify(args: argparse.Namespace) -> int:
     """Say whether any linear classifier can do much better on a table."""
+    from tlcore.cli.answer import assess
     from tlcore.numerics.budget import Budget
 
-    budget = Budget(args.time_limit, args.max_work)  # its clock runs while the rest is loaded
-    from tlcore.cli.answer import assess
-
+    budget = Budget(args.time_limit, args.max_work)  # its clock runs while the table is read
     if args.save and (args.save.exists() or not args.save.parent.is_dir()):
         raise ValueError(f"--save needs a new file in an existing folder, not {args.save}.")
     table = _read(args, {}, quiet=args.json)

@@ -121,6 +121,8 @@ def _identifies(header: str, column: pd.Series) -> bool:
     """Whether a column holds row names, a count of the rows, or text that seldom repeats."""
     if ROW_NAMES.fullmatch(header):
         return True
+    if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", column.iloc[0]):  # a fraction is a measurement
+        return False
     distinct, n = column.unique(), len(column)
     if len(distinct) <= max(n / 2, min(n - 1, 20), 5):
         return False
@@ -186,7 +188,7 @@ def _numbers(column: pd.Series, decimal: str) -> pd.Series:
     values = np.fromiter(map(_number, text), float)
     finite = np.isfinite(values)
 
-    def fault(place: int, why: str) -> ValueError:
+    def fault(place: int | np.integer, why: str) -> ValueError:
         line = column.index[(codes == place).argmax()]
         return ValueError(f"holds {cells[place]!r} in line {line}, which {why}")
 
