@@ -13,7 +13,8 @@ class AveragingClassifier(HalfspaceClassifier):
 
     Examples
     --------
-    >>> AveragingClassifier().fit([[2.0, 1.0], [-2.0, 1.0]], ["yes", "no"]).coef_
+    >>> import tlcore as tl
+    >>> tl.AveragingClassifier().fit([[2.0, 1.0], [-2.0, 1.0]], ["yes", "no"]).coef_
     array([[2., 0.]])
     """
 

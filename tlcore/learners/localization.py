@@ -31,9 +31,9 @@ class LocalizationClassifier(BandClassifier):
 
     Examples
     --------
-    >>> from tlcore import Problem
-    >>> X, y = Problem(d=5, noise="far", rate=0.05).sample(20_000, random_state=0)
-    >>> round(1 - LocalizationClassifier().fit(X, y).score(X, y), 2)
+    >>> import tlcore as tl
+    >>> X, y = tl.Problem(d=5, noise="far", rate=0.05).sample(20_000, random_state=0)
+    >>> round(1 - tl.LocalizationClassifier().fit(X, y).score(X, y), 2)
     0.05
     """
 

@@ -34,9 +34,10 @@ class OnlineGradientClassifier(BandClassifier):
 
     Examples
     --------
-    >>> from tlcore import Problem
-    >>> X, y = Problem(d=5, noise="far", rate=0.02, threshold=1).sample(20_000, random_state=0)
-    >>> round(1 - OnlineGradientClassifier().fit(X, y).score(X, y), 2)
+    >>> import tlcore as tl
+    >>> problem = tl.Problem(d=5, noise="far", rate=0.02, threshold=1)
+    >>> X, y = problem.sample(20_000, random_state=0)
+    >>> round(1 - tl.OnlineGradientClassifier().fit(X, y).score(X, y), 2)
     0.02
     """
 

@@ -38,7 +38,8 @@ class Problem:
 
     Examples
     --------
-    >>> problem = Problem(d=5, noise="far", rate=0.05)
+    >>> import tlcore as tl
+    >>> problem = tl.Problem(d=5, noise="far", rate=0.05)
     >>> X, y = problem.sample(1000, random_state=0)
     >>> int((y != problem.clean_labels(X)).sum())
     50
