@@ -1,8 +1,10 @@
 from .certificates.certificate import Certificate as Certificate
 from .certificates.certify import certify as certify
+from .frameworks.counterexample import find_counterexample as find_counterexample
 from .frameworks.deadline import DeadlineTester as DeadlineTester
 from .frameworks.recipe import TesterLearner as TesterLearner
 from .frameworks.repetition import RepeatedClassifier as RepeatedClassifier
+from .frameworks.soundness import soundness_trial as soundness_trial
 from .learners.averaging import AveragingClassifier as AveragingClassifier
 from .learners.base import HalfspaceClassifier as HalfspaceClassifier
 from .learners.exact import ExactClassifier as ExactClassifier
@@ -36,6 +38,7 @@ from .shift.hulls import SeparableShiftLearner as SeparableShiftLearner
 from .shift.intersections import IntersectionShiftLearner as IntersectionShiftLearner
 from .shift.moments import MomentShiftLearner as MomentShiftLearner
 from .shift.moments import TolerantShiftLearner as TolerantShiftLearner
+from .testers.certificate import CertificateTester as CertificateTester
 from .testers.hypercontractivity import certify_moments as certify_moments
 from .testers.literal import LiteralMomentTester as LiteralMomentTester
 from .testers.moment import MomentTester as MomentTester
@@ -47,5 +50,7 @@ from .testers.spectral import SpectralTester as SpectralTester
 from .testers.strip import StripTester as StripTester
 from .testers.universal import UniversalTester as UniversalTester
 from .testers.windows import SoftLocalizationTester as SoftLocalizationTester
+from .worst_cases.case import WorstCase as WorstCase
+from .worst_cases.pairs import worst_case as worst_case
 
 __version__: str
