@@ -1,3 +1,4 @@
+import cvxpy
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -46,6 +47,16 @@ def test_a_solver_that_lies_cannot_lower_the_bound(monkeypatch):
     X = MARGINALS["laplace"](500, 3, np.random.default_rng(0))
     monkeypatch.setattr(hypercontractivity, "_propose_matrix", lambda form, d: 0 * form)
     assert certify_moments(X, "sos").largest_fourth >= (X**4).mean(axis=0).max()
+
+
+def test_a_solver_that_fails_leaves_the_spectral_bound(monkeypatch):
+    def fail(*_, **__):
+        raise cvxpy.SolverError
+
+    X = MARGINALS["laplace"](500, 3, np.random.default_rng(0))
+    monkeypatch.setattr(cvxpy.Problem, "solve", fail)
+    attained, spectral = (X**4).mean(axis=0).max(), certify_moments(X).largest_fourth
+    assert attained <= certify_moments(X, "sos").largest_fourth <= spectral
 
 
 @pytest.mark.parametrize("method", METHODS)

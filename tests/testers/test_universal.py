@@ -4,13 +4,12 @@ import pytest
 import tlcore as tl
 from tlcore.numerics.confidence import rate_upper_bound
 from tlcore.problems.marginals import MARGINALS, gaussian
-from tlcore.testers.stationarity import _refuted
 from tlcore.testers.universal import UniversalTester
 
 FAMILY = ["gaussian", "uniform", "logistic", "laplace"]
 
 
-def test_false_alarms_are_below_one_percent_at_the_least_sample_size():
+def test_the_family_is_accepted_at_the_least_sample_size():
     rng = np.random.default_rng(0)
     alarms = [
         not UniversalTester(rng.normal(size=2), width=0.1).test(MARGINALS[name](3000, 2, rng))
@@ -52,10 +51,9 @@ def test_the_lower_bound_is_positive_and_below_opt(marginal):
 
 
 def test_the_proof_survives_a_learner_that_is_accurate_but_not_stationary():
-    problem = tl.Problem(3, "laplace", "far", 0.1)
-    X, y = problem.sample(100_000, 0)
-    assert _refuted(X, y, problem.normal, "spectral") == 0
-    assert 0.1 / 3000 < UniversalTester(problem.normal).test(X, y).lower_bound <= 0.1
+    problem = tl.Problem(3, "laplace", "far", 0.05)
+    X, y = problem.sample(30_000, 0)
+    assert 0.05 / 60 < UniversalTester(problem.normal).test(X, y).lower_bound <= 0.05
 
 
 def test_a_bad_direction_proves_nothing_on_separable_rows():
@@ -65,19 +63,20 @@ def test_a_bad_direction_proves_nothing_on_separable_rows():
     assert outcome.lower_bound == 0
 
 
-def test_sum_of_squares_proves_more_than_the_shortcut():
-    X, y = tl.Problem(4, "uniform", rate=0.1).sample(30_000, 0)
+def test_sum_of_squares_certifies_a_smaller_fourth_moment():
+    X = MARGINALS["uniform"](30_000, 4, np.random.default_rng(0))
     shortcut, sos = (
-        UniversalTester([1, 0, 0, 0], method=m).test(X, y) for m in ("spectral", "sos")
+        UniversalTester([1, 0, 0, 0], method=m).test(X).witness["the fourth moment of all rows"]
+        for m in ("spectral", "sos")
     )
-    assert sos.lower_bound > shortcut.lower_bound > 0
+    assert sos < shortcut
 
 
 @pytest.mark.parametrize(("marginal", "route"), [("laplace", "fast"), ("student", "fallback")])
 def test_inside_a_tester_learner(marginal, route):
     X, y = tl.Problem(2, marginal, "probit", 0.1).sample(100_000, 0)
     parts = tl.SigmoidClassifier(), UniversalTester()
-    model = tl.TesterLearner(*parts, ratio=5000, fit_intercept=False, max_work=10).fit(X, y)
+    model = tl.TesterLearner(*parts, ratio=50, fit_intercept=False, max_work=10).fit(X, y)
     assert model.route_ == route
 
 

@@ -6,7 +6,7 @@ from tlcore.frameworks.recipe import TesterLearner
 from tlcore.learners.averaging import AveragingClassifier
 from tlcore.learners.exact import ExactClassifier
 from tlcore.learners.recentring import RecentringClassifier
-from tlcore.learners.soft_localization import SoftLocalizationClassifier
+from tlcore.learners.soft_localization import SoftLocalizationClassifier, Window
 from tlcore.problems.hard import moment_matched
 from tlcore.problems.problem import Problem
 from tlcore.testers.moment import MomentTester
@@ -74,3 +74,14 @@ def test_awkward_input(learner, tester, threshold):
             tester().test(X, model=model)
     with pytest.raises(ValueError, match="fitted on 2 columns"):
         tester().test(X, y, learner().fit(X[:, :2], y))
+
+
+def test_a_window_sees_what_the_other_tests_miss():
+    X, y = Problem(2).sample(100_000, 0)
+    model = SoftLocalizationClassifier().fit(X, y)
+    # Only the first window looks along this direction, which the final strips cut across.
+    model.windows_ = (Window(np.array([0.0, 1.0]), 0.01),)
+    X[np.abs(X[:, 1]) < 0.03, 1] = 0
+    outcome = SoftLocalizationTester().test(X, model=model)
+    assert outcome.verdict == "reject"
+    assert all(test.accepted for place, test in outcome.witness if "window" not in place)

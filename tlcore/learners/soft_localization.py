@@ -92,9 +92,9 @@ class SoftLocalizationClassifier(HalfspaceClassifier):
 
     Examples
     --------
-    >>> from tlcore import Problem
-    >>> X, y = Problem(d=5, noise="far", rate=0.05).sample(20_000, random_state=0)
-    >>> round(1 - SoftLocalizationClassifier().fit(X, y).score(X, y), 2)
+    >>> import tlcore as tl
+    >>> X, y = tl.Problem(d=5, noise="far", rate=0.05).sample(20_000, random_state=0)
+    >>> round(1 - tl.SoftLocalizationClassifier().fit(X, y).score(X, y), 2)
     0.05
     """
 

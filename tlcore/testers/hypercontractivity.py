@@ -6,19 +6,20 @@ quadratic form in ``q(v)``, and the top eigenvalue of any matrix for that form b
 """
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
+from tlcore.numerics.rounding import rounding_error
 from tlcore.numerics.validation import Array, check_choice, check_points
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.forms import forms_for
 from tlcore.polynomials.moments import Moments
 
 MAX_SOS_COLUMNS = 16
-ROUNDING_ALLOWANCE = 1e-9  # relative to the mean of |z|^4, which bounds every term that is summed
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,25 @@ def certify_moments(X: Any, method: str = "spectral") -> DirectionalMoments:
     Parameters
     ----------
     X : array of shape (n, d)
+        The rows.
     method : {"spectral", "sos"}
         ``"sos"`` finds the least c for which ``c |v|^4 - mean((v.x)^4)`` is a sum of squares
         (Kothari and Steinhardt, 2017). That is a semidefinite program of side ``d (d + 1) / 2``,
         for up to 16 columns. The solver only proposes a matrix, from which the bound is
-        recomputed. ``"spectral"`` is one particular sum of squares and needs no solver: the squared
-        largest second moment, plus the largest variance of a quadratic form. It is at most
-        ``1 + 4 g`` for an isotropic law with Poincare constant g, and takes up to 98 columns. Both
-        make one pass over the rows, at about ``d^4 / 4`` operations a row.
+        recomputed; if it fails, the spectral bound stands. ``"spectral"`` is one particular sum of
+        squares and needs no solver: the squared largest second moment, plus the largest variance of
+        a quadratic form. It is at most ``1 + 4 g`` for an isotropic law with Poincare constant g,
+        and takes up to 98 columns. Both make one pass, at about ``d^4 / 4`` operations a row.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import tlcore as tl
     >>> corners = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
-    >>> [round(certify_moments(corners, way).largest_fourth, 3) for way in ("sos", "spectral")]
-    [2.0, 3.0]
+    >>> round(tl.certify_moments(corners, "sos").largest_fourth, 3)
+    2.0
+    >>> round(tl.certify_moments(corners).largest_fourth, 3)
+    3.0
     """
     check_choice("method", method, ["spectral", "sos"])
     points = check_points(X)
@@ -79,8 +85,9 @@ def certify_moments(X: Any, method: str = "spectral") -> DirectionalMoments:
         mean = np.sqrt(2) * gram[0, square] + np.equal(*np.triu_indices(d))
         form = covariance + np.outer(mean, mean)
         fourth = min(fourth, checked_bound(form, _propose_matrix(form, d), d))
-    fourth += ROUNDING_ALLOWANCE * (np.trace(covariance) + d**2)
-    rounding = ROUNDING_ALLOWANCE * d
+    steps = len(points) + gram.size + 100
+    fourth += rounding_error(8 * (np.trace(covariance) + d**2), steps)  # bounds the mean of |z|^4
+    rounding = rounding_error(d, steps)
     with np.errstate(over="ignore"):
         return DirectionalMoments(
             float(max(second[0] - rounding, 0) * scale * scale),
@@ -96,7 +103,7 @@ def checked_bound(form: Array, proposal: Array, d: int) -> float:
     """
     change = (proposal + proposal.T) / 2 - form
     matrix = form + forms_for(d, 4).null_part(change.ravel()).reshape(form.shape)
-    return float(np.linalg.eigvalsh(matrix)[-1] + ROUNDING_ALLOWANCE * np.linalg.norm(change))
+    return float(np.linalg.eigvalsh(matrix)[-1] + rounding_error(np.abs(change).sum(), form.size))
 
 
 def _propose_matrix(form: Array, d: int) -> Array:
@@ -107,9 +114,8 @@ def _propose_matrix(form: Array, d: int) -> Array:
     bound, squares = cp.Variable(), cp.Variable(form.shape, PSD=True)
     matrix = bound * np.eye(len(form)) - squares
     same_quartic = fold @ cp.vec(matrix, order="C") == fold @ form.ravel() / size
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), suppress(cp.SolverError):
         warnings.filterwarnings("ignore", "Solution may be inaccurate")  # it is checked afterwards
         cp.Problem(cp.Minimize(bound), [same_quartic]).solve(cp.SCS, eps=1e-6, max_iters=2000)
-    if matrix.value is None:
-        raise RuntimeError('The semidefinite solver found no matrix. Use method="spectral".')
-    return size * matrix.value
+    solved = matrix.value is not None and np.isfinite(matrix.value).all()
+    return size * matrix.value if solved else form

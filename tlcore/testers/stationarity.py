@@ -34,7 +34,7 @@ from tlcore.polynomials.moments import Moments
 from tlcore.testers.stationarity_program import TERMS, Multipliers, propose
 
 MAX_COLUMNS = 40  # each strip keeps a matrix of side d^2 / 2
-BAND = 3  # t is measured in units of the band that holds this many rows for each error
+BAND = 3.5  # t is measured in units of the band that holds this many rows for each error
 WIDTHS = np.array([0.125, 0.25, 0.5, 1, 2])  # of the sigmoids, in those units
 MOST_SPLITS, NARROWEST = 20, 0.03  # of intervals of angles
 GUARDS = np.geomspace(1e-8, 1e-2, 7)  # what may be taken from a quartic's leading coefficient
@@ -142,9 +142,14 @@ class Evidence:
 
     @cached_property
     def typical(self) -> Array:
-        """The range of each term's mean near the boundary. It only guides the choice of a proof."""
-        weights = self.slopes[-2] / (self.slopes[-2] @ self.masses)
-        return self.ranges(np.outer(weights, np.ones(len(TERMS))))
+        """The range of each term's mean near the boundary, repeated for every strip."""
+        weights = self.slopes[1] / (self.slopes[1] @ self.masses)
+        return np.tile(self.ranges(np.outer(weights, np.ones(5))), (len(weights), 1, 1))
+
+    @cached_property
+    def separate(self) -> Array:
+        """The range of each term's mean in each strip."""
+        return np.array([self.ranges(np.outer(w, np.ones(5))) for w in np.diag(1 / self.masses)])
 
     def prove(self, low: float, high: float) -> float:
         """A bound on the error of every rival whose angle lies between ``low`` and ``high``."""
@@ -152,9 +157,12 @@ class Evidence:
         distances = self.ends + np.array([[-self.blur], [self.blur]])
         corners = np.multiply.outer(cotangents, distances).reshape(4, -1)
         cuts = np.array([np.fmin.reduce(corners) - self.blur, np.fmax.reduce(corners) + self.blur])
-        lengths = np.linalg.norm(self.gradients, axis=1)
-        proposal = propose(cuts, self.masses, self.typical, self.slopes, lengths, self.error)
-        return self.check(cuts, proposal)
+        known = self.masses, self.slopes, np.linalg.norm(self.gradients, axis=1), self.error
+        # Typical ranges anticipate the cancellation, but mislead where strips differ greatly.
+        proposal = propose(cuts, self.typical, *known)
+        if (bound := self.check(cuts, proposal)) < proposal.promise / 2 - self.error / 50:
+            return max(bound, self.check(cuts, propose(cuts, self.separate, *known)))
+        return bound
 
     def check(self, cuts: Array, proposal: Multipliers) -> float:
         """What any multipliers prove about rivals whose ``t cot(a)`` lies between the two cuts."""
@@ -169,7 +177,8 @@ class Evidence:
             cases.append((excess.reshape(-1, 5), *np.tile(reach, len(GUARDS))))
         excess = largest_value(*map(np.concatenate, zip(*cases)), tolerance=1e-5)
         quartics[..., 0] -= excess.reshape(4, len(GUARDS), -1).max(axis=0)
-        best = (quartics[..., 0] + self.typical[4, 1] * quartics[..., 4]).argmax(axis=0)
+        fourth = np.diagonal(self.blocks[4], axis1=1, axis2=2).max(axis=1) / self.masses  # roughly
+        best = (quartics[..., 0] + fourth * quartics[..., 4]).argmax(axis=0)
         quartics = quartics[best, np.arange(len(best))]
 
         weights = np.abs(quartics).sum(axis=1) + np.abs(proposal.gradients) @ self.slopes

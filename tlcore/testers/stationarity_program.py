@@ -27,10 +27,11 @@ class Multipliers:
     quartics: Array
     error: float
     gradients: Array
+    promise: float = 0.0  # the bound that the program expects them to prove
 
 
 def propose(
-    cuts: Array, masses: Array, moments: Array, slopes: Array, lengths: Array, error: float
+    cuts: Array, moments: Array, masses: Array, slopes: Array, lengths: Array, error: float
 ) -> Multipliers:
     """Solve the program for a rival that changes sides between the two cuts of each strip."""
     count, totals = len(masses), np.maximum(slopes @ masses, 1e-9 * error)
@@ -44,9 +45,9 @@ def propose(
     rows = np.vstack([5 * strip + np.arange(5)[:, None], 5 * count + np.indices(shared.shape)[0]])
 
     limits = moments + SLACK * np.array([-1, 1])
-    limits[0], limits[4, 0] = 1, -np.inf
+    limits[:, 0], limits[:, 4, 0] = 1, -np.inf
     gradients = np.outer(lengths / totals + SLACK / 10, [-1, 1])
-    limits = np.vstack([np.tile(limits, (count, 1)), [1, 1], gradients])
+    limits = np.vstack([*limits, [1, 1], gradients])
 
     solver, size = highspy.Highs(), len(s)
     solver.silent()
@@ -60,4 +61,5 @@ def propose(
     solved = solver.getModelStatus() == highspy.HighsModelStatus.kOptimal
     dual = np.array(solver.getSolution().row_dual) if solved else np.zeros(len(limits))
     quartics = dual[: 5 * count].reshape(count, 5) * error / masses[:, None]
-    return Multipliers(quartics, dual[5 * count], dual[5 * count + 1 :] * error / totals)
+    promise = solver.getObjectiveValue() * error if solved else np.inf
+    return Multipliers(quartics, dual[5 * count], dual[5 * count + 1 :] * error / totals, promise)

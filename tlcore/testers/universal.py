@@ -32,18 +32,17 @@ class UniversalTester(Tester):
 
     The tester of Gollakota, Klivans, Stavropoulos and Vasilyan (2023). In a thin band around the
     boundary it checks that the density and the second moments are neither large nor small, and that
-    the fourth moment is certifiably bounded. It also checks that a small tilt moves few rows. It
-    accepts Gaussian, uniform, logistic and Laplace rows of mean 0 and covariance I alike.
+    the fourth moment is certifiably bounded. It also checks that a small tilt moves few rows. The
+    limits leave room for Gaussian, uniform, logistic and Laplace rows of mean 0 and covariance I.
 
     The ``witness`` maps each check to its measured value, and the ``statistic`` is the largest
-    ratio of a value to its limit. The verdict ignores labels. With them, ``lower_bound`` is the
-    paper's argument with explicit constants, for halfspaces through the origin, and holds on any
-    sample.
+    ratio of a value to its limit. The verdict ignores labels. With them, ``lower_bound`` comes from
+    :func:`~tlcore.testers.stationarity.stationarity_lower_bound`, for halfspaces through the origin
+    and up to 40 columns, and holds on any sample.
 
-    Departures: the paper's limits are unspecified constants. Ours are fixed in ``LIMITS``, and the
-    false-alarm rate is measured (below 1% on the four laws above), not proved. The band has sharp
-    edges; Hoelder's inequality replaces Paley and Zygmund's; and we also bound the fourth moment of
-    all rows, since a thin band holds too few to show heavy tails. The cost is about ``d^4 / 4``
+    Departures: the paper's limits are unspecified constants. Ours are fixed in ``LIMITS``, and come
+    with no false-alarm rate. The band has sharp edges, and we also bound the fourth moment of all
+    rows, since a thin band holds too few to show heavy tails. The cost is about ``d^4 / 4``
     operations a row, for up to 98 columns.
 
     Parameters
@@ -57,10 +56,10 @@ class UniversalTester(Tester):
 
     Examples
     --------
-    >>> from tlcore import Problem
+    >>> import tlcore as tl
     >>> for marginal in ("uniform", "laplace", "student"):
-    ...     X, _ = Problem(3, marginal).sample(50_000, random_state=0)
-    ...     print(UniversalTester([1, 2, 3]).test(X).verdict)
+    ...     X, _ = tl.Problem(3, marginal).sample(50_000, random_state=0)
+    ...     print(tl.UniversalTester([1, 2, 3]).test(X).verdict)
     accept
     accept
     reject

@@ -112,7 +112,8 @@ class SoftLocalizationTester(WindowTester):
     Parameters
     ----------
     degree : int
-        Of the moments. The paper's proof needs a larger constant; ``lower_bound`` holds at any.
+        Of the moments in windows. The paper's proof needs a larger constant; ``lower_bound`` holds
+        at any, and the final strips are always of degree 4.
     false_alarm : float
         A Gaussian sample is rejected with at most this probability, if the model was fitted
         without seeing it.
@@ -121,9 +122,9 @@ class SoftLocalizationTester(WindowTester):
 
     Examples
     --------
-    >>> from tlcore import Problem
-    >>> X, y = Problem(d=3, rate=0.05).sample(20_000, random_state=0)
-    >>> outcome = SoftLocalizationTester().test(X, y)
+    >>> import tlcore as tl
+    >>> X, y = tl.Problem(d=3, rate=0.05).sample(20_000, random_state=0)
+    >>> outcome = tl.SoftLocalizationTester().test(X, y)
     >>> outcome.verdict, outcome.lower_bound > 0
     ('accept', True)
     """
