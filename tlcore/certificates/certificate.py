@@ -10,6 +10,7 @@ from zlib import error as ZlibError
 
 import numpy as np
 
+from tlcore.certificates.checkers.cone_tree import ConeWitness
 from tlcore.certificates.checkers.conflicts import PackingWitness
 from tlcore.certificates.checkers.replay import ExactWitness
 from tlcore.certificates.checkers.strip_witness import StripWitness
@@ -30,6 +31,7 @@ FORMAT_VERSION = 2
 MAX_STORED_BYTES = 2**30  # of all arrays together, once unpacked
 MAX_STORED_ROWS = 2**31
 WITNESS_KINDS: dict[str, Any] = {
+    "cones": ConeWitness,
     "exact": ExactWitness,
     "packing": PackingWitness,
     "strips": StripWitness,
@@ -138,8 +140,10 @@ class Certificate:
     def verify(self, X: Any, y: Any) -> bool:
         """Whether ``errors`` and ``least_errors`` hold for these rows, recomputed from scratch.
 
-        No optimiser is called, and rounding is accounted for. The rows must be in the order that
-        ``certify`` saw. ``given_errors`` is not rechecked, as the predictions are not stored.
+        No optimiser is called, and rounding is accounted for. A witness of the method "exact" is
+        checked by running its search again, so that search must be trusted; the others are
+        checked without any search. The rows must be in the order that ``certify`` saw.
+        ``given_errors`` is not rechecked, as the predictions are not stored.
         """
         points = check_points(X)
         classes, signs = check_labels(y, len(points))

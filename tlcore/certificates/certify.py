@@ -14,8 +14,10 @@ from sklearn.utils import column_or_1d
 from threadpoolctl import threadpool_limits
 
 from tlcore.certificates.certificate import Certificate, Witness
+from tlcore.certificates.checkers.conflicts import PackingWitness
+from tlcore.certificates.checkers.replay import ExactWitness
 from tlcore.certificates.progress import progress_bar
-from tlcore.certificates.provers import angles, exact, packing
+from tlcore.certificates.provers import angles, branching, costs, exact, packing
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.geometry import count_errors, signed_rows, split_vector
 from tlcore.numerics.streams import own_stream
@@ -23,7 +25,7 @@ from tlcore.numerics.validation import (
     Array,
     Seed,
     check_choice,
-    check_integer,
+    check_jobs,
     check_labels,
     check_number,
     check_points,
@@ -31,15 +33,18 @@ from tlcore.numerics.validation import (
 )
 from tlcore.search.local import search_halfspace
 
-PROVERS: dict[str, Callable[..., Iterator[Witness]]] = {
+PROVERS: dict[str, Callable[..., Iterator[Witness | Array]]] = {
     "exact": exact.prove,
     "packing": packing.prove,
+    "cones": branching.prove,
     "sos": partial(angles.prove, solver="sos"),
     "spectral": partial(angles.prove, solver="spectral"),
 }
+PACKINGS, STRIPS = ("packing", "cones"), ("sos", "spectral")
 MAX_COLUMNS = 256  # counting the intercept; one conflict then takes about 0.1 s to find
 EXACT_COLUMNS = 6  # up to here the exact search usually finishes
 EXACT_GAP = 10  # with more columns it is tried when the bound is this close to its goal
+BRANCHING_SWEEPS = 600  # a budget of fewer sweeps is better spent on a single packing
 SOS_COLUMNS = 20  # beyond this, the smaller witness of the spectral bound is preferred
 
 
@@ -74,25 +79,30 @@ def certify(
 
     Parameters
     ----------
-    X, y : array-like
-        Rows, and labels of any two values. The limit is 256 columns, counting the intercept.
+    X : array-like
+        The rows. The limit is 256 columns, counting the intercept.
+    y : array-like
+        A label for each row, of any two values.
     fit_intercept : bool
         If false, the claim is about halfspaces through the origin.
-    method : {"auto", "exact", "packing", "sos", "spectral"}
+    method : {"auto", "exact", "packing", "cones", "sos", "spectral"}
         "exact" proves the optimum, given few columns (about 6) or few errors. "packing" finds
         disjoint sets of rows on which every halfspace errs. It suits any table, but with d
-        continuous columns proves at most an error of 1 / (d + 2). "sos" and "spectral" bound the
-        error by moments in strips; they suit many noisy rows, and take 2 to 40 columns, counting
-        the intercept. "auto" runs those that can win at this size.
+        continuous columns proves at most an error of 1 / (d + 2). "cones" passes that ceiling by
+        splitting the directions into cones and packing each; it suits up to some 10,000 rows.
+        "sos" and "spectral" bound the error by moments in strips; they suit many noisy rows, and
+        take 2 to 40 columns, counting the intercept. "auto" runs those that can win at this size.
     time_limit : float
         Seconds, checking included. The run ends sooner if the bound stops improving. A few passes
         over the rows are always made, and the first call after installing compiles for a while.
     max_work : float, optional
         A limit in counted work, roughly seconds of one core, that replaces the clock. The result
         then depends only on the data and ``random_state``.
-    classifier, predictions : optional
-        A fitted classifier, or its predicted labels for ``X``. The certificate then says how much
-        any halfspace could gain over it. A linear classifier also starts the search.
+    classifier : fitted classifier, optional
+        The certificate then says how much any halfspace could gain over it. A linear classifier
+        also starts the search.
+    predictions : array-like, optional
+        A classifier's predicted labels for ``X``, in place of the classifier.
     target : float, optional
         Return as soon as ``lower_bound`` reaches this share of the rows.
     n_jobs : int
@@ -113,16 +123,15 @@ def certify(
 
     Examples
     --------
+    >>> import tlcore as tl
     >>> X, y = [[0, 0], [1, 1], [0, 1], [1, 0]], ["even", "even", "odd", "odd"]
-    >>> certificate = certify(X, y)
+    >>> certificate = tl.certify(X, y)
     >>> certificate.error, certificate.lower_bound, certificate.verify(X, y)
     (0.25, 0.25, True)
     """
     budget = Budget(time_limit, max_work)
     check_choice("method", method, ["auto", *PROVERS])
     check_choice("fit_intercept", fit_intercept, [True, False])
-    if check_integer("n_jobs", n_jobs, -1024) == 0:
-        raise ValueError("n_jobs must not be 0. Use 1 for one core, or -1 for all.")
     points = check_points(X)
     classes, signs = check_labels(y, len(points))
     n, intercept = len(points), bool(fit_intercept)
@@ -130,7 +139,7 @@ def certify(
     needed = n if target is None else _least_count(check_number("target", target, 0, 1), n)
     given_errors = _given_errors(X, classes, signs, classifier, predictions)
     Z = signed_rows(points, signs, intercept)
-    rng, threads = own_stream(random_state, "certify"), effective_n_jobs(n_jobs)
+    rng, threads = own_stream(random_state, "certify"), effective_n_jobs(check_jobs(n_jobs))
 
     start = _linear_rule(classifier, Z.shape[1], intercept)
     v = Z[0].copy() if start is None else start
@@ -211,14 +220,15 @@ class _Run:
         budget = self.budget.share(share / 2 if method == "exact" else share)
         allowed, previous = budget.remaining, 0
         options = {"intercept": self.intercept, "rng": self.rng, "n_jobs": self.n_jobs}
-        witnesses = PROVERS[method](self.Z, self.v, budget, target=self.goal, **options)
-        for witness in list(witnesses)[-1:] if method == "exact" else witnesses:
-            bound = self._offer(method, witness)
-            # Each packing takes twice the work of the last. Stop if they are set to stay behind.
-            behind = method == "packing" != self.method and 0 < previous < bound < self.least
-            if behind and budget.remaining < allowed:
-                stages = 1 + log2(allowed / (allowed - budget.remaining))
-                if stages * log2(bound / previous) < log2(self.least / bound):
+        results = PROVERS[method](self.Z, self.v, budget, target=self.goal, **options)
+        for result in list(results)[-1:] if method == "exact" else results:
+            if isinstance(result, np.ndarray):
+                self.offer_vector(result)
+                continue
+            bound = self._offer(method, result)
+            if method in PACKINGS and self.method in STRIPS and budget.remaining < allowed:
+                stages_left = 1 + log2(allowed / (allowed - budget.remaining))
+                if _stays_behind(previous, bound, stages_left, self.least):
                     break
             previous = bound
         # Methods leave time for the last check, and an exact search that ends short was stopped.
@@ -226,42 +236,56 @@ class _Run:
 
     def _offer(self, method: str, witness: Witness) -> int:
         """Check a witness, keep it if it is the best so far, and return what it proves."""
-        direction = getattr(witness, "direction", None)
-        if direction is not None:
-            self.offer_vector(direction)
-        if getattr(witness, "bound", np.inf) <= self.least:  # a claim that is not worth a replay
-            return 0
+        if isinstance(witness, ExactWitness):
+            self.offer_vector(witness.direction)
+            if witness.bound <= self.least:  # not worth a replay
+                return 0
         try:
             bound = int(witness.check(self.Z))
         except ValueError as fault:
             warn(f"A {method} proof failed its check and was dropped: {fault}", RuntimeWarning, 5)
             return 0
         if bound > self.least:
-            self.least, self.witness, self.method = bound, witness, method
+            name = "packing" if isinstance(witness, PackingWitness) else method
+            self.least, self.witness, self.method = bound, witness, name
         return bound
+
+
+def _stays_behind(previous: int, bound: int, stages: float, leader: int) -> bool:
+    """Whether a bound misses ``leader`` even if it repeats its last gain at each stage left."""
+    return 0 < previous < bound and stages * log2(bound / previous) < log2(leader / bound)
 
 
 def _choose_methods(run: _Run) -> None:
     """Run the methods that can win at this size, the quickest to a good bound first."""
     n, dimension = run.Z.shape
     ceiling = n // (dimension + 1)  # for a packing of rows in general position
-    if run.goal <= min(0.75 * run.errors, ceiling):
-        run.attempt("packing", 0.1)
-    if dimension <= EXACT_COLUMNS:
-        run.attempt("exact", 0.6)
-
-    # Strips win only where a packing would run short of rows.
-    crowded = run.errors > ceiling / 2 and n >= 20 * dimension**2
-    if crowded and 2 <= dimension <= angles.MAX_COLUMNS:
-        share = 0.8 if run.errors > ceiling else 0.2
-        run.attempt("sos" if dimension <= SOS_COLUMNS else "spectral", share)
-
     # Repeated values allow smaller conflicts, and with them a packing can pass its ceiling.
     sample = run.Z[:: n // 1000 + 1, : dimension - run.intercept]
     has_ties = len(np.unique(np.abs(sample))) < 0.9 * sample.size
-    if has_ties or run.least < min(ceiling, 0.98 * run.errors):
-        run.attempt("packing", 1.0)
+    sweeps = run.budget.remaining / costs.full_sweep(n, dimension + 1, run.errors)
+    can_branch = sweeps > BRANCHING_SWEEPS
 
+    if run.goal <= min(0.75 * run.errors, ceiling):
+        run.attempt("packing", 0.1)
+    if dimension <= EXACT_COLUMNS:
+        if has_ties and can_branch and dimension > 4:  # ties slow the exact search
+            run.attempt("cones", 0.05)
+        run.attempt("exact", 0.6 if dimension < EXACT_COLUMNS or not can_branch else 0.3)
+
+    # Strips win only where a packing would run short of rows.
+    strips = "sos" if dimension <= SOS_COLUMNS else "spectral"
+    crowded = run.errors > ceiling / 2 and n >= 20 * dimension**2
+    if crowded and 2 <= dimension <= angles.MAX_COLUMNS:
+        if can_branch:  # on skewed rows strips are slow and weak, which a short race shows
+            run.attempt(strips, 0.05)
+            run.attempt("packing", 0.02)
+        if not can_branch or (run.method == strips and run.cut_short[strips]):
+            run.attempt(strips, 0.8 if run.errors > ceiling else 0.2)
+
+    strips_suffice = run.method == strips and run.least >= angles.NEARLY * run.errors
+    if has_ties or (not strips_suffice and (can_branch or run.least < ceiling)):
+        run.attempt("cones" if can_branch else "packing", 1.0)
     if run.goal - run.least <= EXACT_GAP and dimension > EXACT_COLUMNS:
         run.attempt("exact", 1.0)
 
@@ -269,7 +293,7 @@ def _choose_methods(run: _Run) -> None:
 def _good_halfspace(Z: Array, start: Array | None, budget: Budget, rng: Generator) -> Array:
     """Search on as many rows as the budget can pay to whiten."""
     n, dimension = Z.shape
-    size = int(min(n, 5000 + budget.remaining / (2e-9 * dimension * (dimension + 60))))
+    size = int(min(n, packing.LEAST_ROWS + budget.remaining / costs.local_search_row(dimension)))
     if size == n:
         return search_halfspace(Z, rng, budget, start)
     v = search_halfspace(Z[rng.choice(n, size, replace=False)], rng, budget, start)
@@ -278,7 +302,7 @@ def _good_halfspace(Z: Array, start: Array | None, budget: Budget, rng: Generato
 
 def check_columns(method: str, dimension: int) -> None:
     """Refuse more columns than the method takes, before any work is done."""
-    low, high = (2, angles.MAX_COLUMNS) if method in ("sos", "spectral") else (1, MAX_COLUMNS)
+    low, high = (2, angles.MAX_COLUMNS) if method in STRIPS else (1, MAX_COLUMNS)
     if not low <= dimension <= high:
         raise ValueError(
             f"method={method!r} takes {low} to {high} columns, counting the intercept, "

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 from numpy.polynomial.polynomial import polyder, polyval, polyvander
 
-from tlcore.numerics.arithmetic import EPS, TINY
+from tlcore.numerics.rounding import EPS, TINY
 from tlcore.numerics.validation import Array, row_chunks
 from tlcore.polynomials.forms import COLUMN_LIMITS, Forms, forms_for
 

@@ -17,13 +17,12 @@ from tlcore.certificates.checkers.strip_witness import (
     slopes,
     thresholds,
 )
+from tlcore.certificates.provers import costs
 from tlcore.certificates.provers.strip_solver import Solution, StripSolver
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.geometry import count_errors, unit_rows, whitening
 from tlcore.numerics.validation import Array, check_choice
 from tlcore.polynomials.forms import COLUMN_LIMITS, Forms, forms_for, matrix_side
-
-__all__ = ["MAX_COLUMNS", "StripWitness", "prove"]
 
 MAX_COLUMNS = COLUMN_LIMITS[4]
 LEVEL_RATIO = 1.25
@@ -89,6 +88,7 @@ def prove(
 
     Examples
     --------
+    >>> from tlcore.certificates.provers.angles import Budget, count_errors, prove
     >>> from tlcore.problems.problem import Problem
     >>> problem = Problem(d=4, noise="random", rate=0.05)
     >>> X, y = problem.sample(10_000, random_state=0)
@@ -102,12 +102,12 @@ def prove(
     n, D = Z.shape
     if not 2 <= D <= MAX_COLUMNS or n < 5 * matrix_side(D, 4):
         return
-    if budget.remaining < 3 * _pass_cost(n, D, 4):
+    if budget.remaining < 3 * costs.strip_moments(n, D, 4):
         return
     errors = count_errors(Z, v)
     target = min(target, errors)
     basis = _basis(Z, v) if target > 0 else None
-    budget.spend(4e-8 * Z.size)
+    budget.spend(costs.strip_basis(n, D))
     if basis is None or not len(levels := _levels(slopes(Z @ basis), errors)):
         return
     heights, points = cut_strips(Z, basis, levels, intercept)
@@ -117,7 +117,7 @@ def prove(
 
     proved = 0
     for degree, most_columns in COLUMN_LIMITS.items():
-        side, pass_cost = matrix_side(D, degree), _pass_cost(n, D, degree)
+        side, pass_cost = matrix_side(D, degree), costs.strip_moments(n, D, degree)
         promising = 0 < proved < min(target, NEARLY * errors) and n >= ROWS_PER_SIDE * side
         if degree > 4 and not (promising and solver == "sos" and most_columns >= D):
             return
@@ -132,19 +132,13 @@ def prove(
             cost = search.advance()
             budget.spend(cost)
             unreported += cost
-            check_cost = pass_cost + len(search.intervals) * (1e-3 + 1e-7 * side**2)
+            check_cost = pass_cost + len(search.intervals) * costs.interval_check(side)
             bound = np.ceil(search.worst().bound)
             going = cost > 0 and bound < target and budget.remaining > 1.3 * check_cost
             if bound > proved and (not going or unreported > 10 * check_cost):
                 budget.spend(check_cost)
                 proved, unreported = bound, 0.0
                 yield search.witness(basis, levels, intercept)
-
-
-def _pass_cost(n: int, D: int, degree: int) -> float:
-    """The work of cutting ``n`` rows into strips and summing their moments."""
-    side = matrix_side(D, degree)
-    return 5e-5 + 5e-9 * side**2 + n * (1e-7 + 2e-8 * D + 6e-10 * degree * side + 1.5e-11 * side**2)
 
 
 def _moments(forms: Forms, points: list[Array], budget: Budget) -> Array | None:
@@ -154,7 +148,7 @@ def _moments(forms: Forms, points: list[Array], budget: Budget) -> Array | None:
         if budget.exhausted:
             return None
         moments[j] = forms.moments(strip)
-        budget.spend(_pass_cost(len(strip), forms.D, forms.degree))
+        budget.spend(costs.strip_moments(len(strip), forms.D, forms.degree))
     return moments
 
 

@@ -2,7 +2,7 @@
 
 A whitened row w is lifted to the point ``(w, 1)``, so a conflict is a set of points with
 ``(0, ..., 0, 1)`` in its cone. A set is held with its dual basis, whose last column holds the
-members' coefficients.
+members' coefficients. The last ``walls`` points are the walls of a cone, which are never used up.
 
 A conflict with fewer members than coordinates rests on an exact coincidence, which floating point
 cannot tell from a near miss: 0.1, 0.2 and 0.3 are not evenly spaced. So the searches also look at
@@ -10,18 +10,19 @@ the original rows ``Z`` modulo a prime, where near misses are as plain as any ot
 """
 
 import numpy as np
-from numba import njit
 
 from tlcore.numerics.arithmetic import PRIME, echelon, remainder, residues
+from tlcore.numerics.compilation import compiled
 from tlcore.numerics.validation import Array
 
 ZERO = 1e-8  # smaller coefficients and residuals are taken for zero
+BORROWED = 1e-3  # the weight at which a wall of weight zero is scored
 SCAN = 32  # points among which a least-squares step chooses
 RETRIES = 8  # near misses in a row before a search gives up
 
-compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", no_cfunc_wrapper=True)
+fast = compiled(fastmath=True, error_model="numpy")
 # Helpers are never called from Python, and compile faster without the code for that.
-helper = njit(fastmath=True, error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
+helper = compiled(fastmath=True, error_model="numpy", cache=False, no_cpython_wrapper=True)
 
 
 @helper
@@ -133,8 +134,10 @@ def _least_squares(points: Array, pool: Array, start: int, places: Array) -> tup
     return 0, looked
 
 
-@compiled
-def find(points: Array, Z: Array, pool: Array, out: Array, patience: int) -> tuple[int, int]:
+@fast
+def find(
+    points: Array, Z: Array, walls: int, pool: Array, out: Array, patience: int
+) -> tuple[int, int]:
     """Write disjoint conflicts from ``pool`` into ``out``, until one of them runs out.
 
     Stops once it has looked at ``patience`` points. Returns how many it found and looked at.
@@ -152,7 +155,9 @@ def find(points: Array, Z: Array, pool: Array, out: Array, patience: int) -> tup
         misses += 1
         if k == width or len(echelon(Z, members[:k], np.int64(PRIME))[1]) < k:
             for i in range(k):
-                out[found, i], pool[places[i]] = members[i], -1
+                out[found, i] = members[i]
+                if members[i] < len(points) - walls:
+                    pool[places[i]] = -1
             found, misses = found + 1, 0
     return found, looked
 
@@ -201,12 +206,16 @@ def _best_offer(speeds: Array, held: Array, k: int, asked: Array, scratch: Array
     return best
 
 
-@compiled
-def cheapen(points: Array, Z: Array, prices: Array, offers: Array, conflicts: Array) -> None:
+@fast
+def cheapen(
+    points: Array, Z: Array, walls: int, prices: Array, offers: Array, conflicts: Array
+) -> None:
     """Exchange members of each conflict for free rows of lower price, in place.
 
     Any point in a conflict's span can replace exactly one member (Caratheodory). Each exchange
-    takes the best from one line of ``offers``, and puts the member that leaves in its place.
+    takes the best from one line of ``offers``, and puts the member that leaves in its place. Each
+    line begins with the walls, which stay. A short conflict borrows walls at weight zero to widen
+    its span, and trades them for other walls until an exchange can move.
     """
     width, (lines, count) = points.shape[1], offers.shape
     table, asked = np.empty((lines, width, count), np.float32), np.empty((lines, count), np.float32)
@@ -221,49 +230,61 @@ def cheapen(points: Array, Z: Array, prices: Array, offers: Array, conflicts: Ar
     scratch, kept = np.empty((2, count), np.float32), np.empty(width, np.int64)
     prime, line = np.int64(PRIME), 0
     for index in range(len(conflicts)):
-        members = conflicts[index]
-        k = _complete_basis(points, members, basis, dual)
+        members, idle = conflicts[index], 0
+        k = _complete_basis(points, members, offers[line, :walls], basis, dual)
+        if k < 2:
+            continue
         reduced, pivots = echelon(Z, members[: k % width], prime)
-        for _ in range(width + 2 if k > 1 else 0):
-            line = line + 1 if line + 1 < lines else 0
+        for _ in range(width + 2):
+            line, idle = line + 1 if line + 1 < lines else 0, idle + 1
+            if idle > lines:
+                break
             for i in range(width):
-                scale = 1 / max(dual[i, -1], ZERO) if i < k else 1.0
+                scale = 1.0 if i >= k else 1 / dual[i, -1] if dual[i, -1] > ZERO else 1 / BORROWED
                 held[i] = prices[members[i]]
                 for j in range(width):
                     rates[i, j] = scale * dual[i, j]
             np.dot(rates, table[line], speeds)
             b = _best_offer(speeds, held, k, asked[line], scratch)
-            if k < width and not _spans(reduced, pivots, Z, offers[line, b : b + 1]):
-                continue
             _load(points, offers[line, b], x)
             leaving, step = np.int64(-1), 2.0
             for i in range(k):
                 shares[i] = _dot(dual, i, x)
-                if shares[i] > 0 and dual[i, -1] < step * shares[i]:
+                if shares[i] > ZERO and dual[i, -1] < step * shares[i]:
                     leaving, step = np.int64(i), dual[i, -1] / shares[i]
-            if leaving < 0 or shares[leaving] < 1e-5 or step <= ZERO:
+            if leaving < 0 or shares[leaving] < 1e-5 or members[leaving] == offers[line, b]:
                 continue
-            kept[0], size = offers[line, b], 1
+            if step <= ZERO and b >= walls:
+                continue
+            if k < width and not _spans(reduced, pivots, Z, offers[line, b : b + 1]):
+                continue
+            kept[0], size, emptied = offers[line, b], 1, 0
             for i in range(k):
                 if dual[i, -1] - step * shares[i] > ZERO:
                     kept[size], size = members[i], size + 1
-            if size < k and len(echelon(Z, kept[:size], prime)[1]) == size:
+                elif i != leaving and members[i] < len(points) - walls:
+                    emptied += 1
+            if step > ZERO and size < k and len(echelon(Z, kept[:size], prime)[1]) == size:
                 continue
-            offers[line, b], members[leaving] = members[leaving], offers[line, b]
-            asked[line, b] = held[leaving]
+            members[leaving], released, idle = offers[line, b], members[leaving], 0
+            if b >= walls:
+                offers[line, b], asked[line, b] = released, held[leaving]
             for j in range(width):
                 table[line, j, b] = points[offers[line, b], j]
                 dual[leaving, j] /= shares[leaving]
-            if size < k:
-                for i in range(k):
-                    members[i] = kept[i] if i < size else -1
-                break
             _eliminate(dual, k, leaving, shares, x)
+            if emptied:
+                break
+        size = 0
+        for i in range(k):
+            member, members[i] = members[i], -1
+            if dual[i, -1] > ZERO:
+                members[size], size = member, size + 1
 
 
 @helper
-def _complete_basis(points: Array, members: Array, basis: Array, dual: Array) -> int:
-    """Take the members, then axes, as a basis. Returns the number of members, or 0 on failure."""
+def _complete_basis(points: Array, members: Array, walls: Array, basis: Array, dual: Array) -> int:
+    """Take the members, then walls, then axes, as a basis. Returns how many are not axes, or 0."""
     width = len(members)
     x, shares = np.empty(width), np.empty(width)
     k = np.int64(0)
@@ -272,6 +293,10 @@ def _complete_basis(points: Array, members: Array, basis: Array, dual: Array) ->
         if not _append(basis, dual, k, x, shares, 1e-16):
             return 0
         k += 1
+    for wall in walls:
+        _load(points, wall, x)
+        if k < width and _append(basis, dual, k, x, shares, 1e-6):
+            members[k], k = wall, k + 1
     filled = k
     for axis in range(width):
         for j in range(width):

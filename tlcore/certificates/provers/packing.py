@@ -22,6 +22,7 @@ from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
 from tlcore.certificates.checkers.conflicts import UNUSED, PackingWitness, proved_conflicts
+from tlcore.certificates.provers import costs
 from tlcore.certificates.provers.exchange import cheapen, find
 from tlcore.numerics.arithmetic import PRIME, accurate_product, echelon
 from tlcore.numerics.budget import Budget
@@ -29,6 +30,7 @@ from tlcore.numerics.geometry import count_errors, unit_rows, whitening
 from tlcore.numerics.validation import Array, row_chunks
 
 BLOCK_ROWS = 2**15  # rows that one thread works on
+LEAST_ROWS = 5000  # whitened however small the budget
 OFFERS = 128  # free rows compared for one exchange
 PRICE_STEP = 0.3
 HELD_SHARE = 0.85  # a row's price rises if it is held for more than this share of the sweeps
@@ -51,42 +53,64 @@ def prove(
     The rows that ``v`` gets wrong, or nearly wrong, start with the highest prices. Whitening costs
     ``O(n D^2)``, and one sweep of exchanges ``O(D^3)`` for each conflict.
     """
-    row_cost = 1e-9 * Z.shape[1] * (50 + Z.shape[1] / 2)
-    rows = rng.permutation(len(Z))[: int(min(len(Z), 5000 + budget.remaining / 6 / row_cost))]
-    budget.spend(row_cost * len(rows))
-    rows, points, transform, errors = _prepare(Z, v, rows)
-    plain = _plain_conflicts(points, rng)
-    plain = plain[proved_conflicts(Z, np.append(rows, UNUSED)[plain], transform)]
-    settled = np.append(rows, UNUSED)[plain]
-    # Rows far inside the halfspace are interchangeable, so a modest number of them will do.
-    rest = np.setdiff1d(np.arange(len(rows)), plain)[: BLOCK_ROWS + 4 * errors * points.shape[1]]
-    rows, errors = rows[rest], errors - len(settled)
-    prices = np.minimum(1, errors / np.arange(1, len(rest) + 1))
-    state = _Packing(points[rest], np.ascontiguousarray(Z[rows]), prices, plain[:0])
-    del points
+    yield from Packer(Z, v, budget, rng).witnesses(target, budget, rng, n_jobs)
 
-    goal = min(target - len(settled), errors, len(rows))
-    best, work, reserve = -1, 0.0, 0.0
-    sweep_cost = state.sweep_cost(errors)
-    stage_end = min(sweep_cost, budget.remaining / 10)
-    with threadpool_limits(1), ThreadPoolExecutor(n_jobs) as threads:
-        while True:
-            while work < stage_end and len(state.conflicts) < goal and budget.remaining > reserve:
-                allowance = min(stage_end - work, budget.remaining - reserve, 8 * sweep_cost)
-                work += state.improve(goal, errors, allowance, budget, reserve, rng, threads)
-            started = monotonic()
-            found = np.append(rows, UNUSED)[state.conflicts]
-            proved = proved_conflicts(Z, found, transform)
-            state.conflicts, gain = state.conflicts[proved], int(proved.sum()) - best
-            if gain > 0:
-                best += gain
-                yield PackingWitness(np.vstack([settled, found[proved]]), transform)
-            if budget.max_work is None and gain > 0:  # the caller's check is timed too
-                reserve = (monotonic() - started) * (1.2 + 2 * gain / (best + 1))
-            stalled = work > LEAST_SWEEPS * sweep_cost and gain < LEAST_GAIN * (best + len(settled))
-            if stalled or best >= goal or budget.remaining <= 1.5 * reserve:
-                return
-            stage_end = 2 * work + 0.01  # so all checks together cost a small share of the work
+
+class Packer:
+    """Chooses and whitens the ``rows`` to pack, once the plainest conflicts are ``settled``."""
+
+    def __init__(self, Z: Array, v: Array, budget: Budget, rng: Generator) -> None:
+        row_cost = costs.whitening_row(Z.shape[1])
+        affordable = LEAST_ROWS + budget.remaining / 6 / row_cost
+        rows = rng.permutation(len(Z))[: int(min(len(Z), affordable))]
+        budget.spend(row_cost * len(rows))
+        rows, points, self.transform, errors = _prepare(Z, v, rows)
+        plain = _plain_conflicts(points, rng)
+        plain = plain[proved_conflicts(Z, np.append(rows, UNUSED)[plain], self.transform)]
+        self.Z, self.settled = Z, np.append(rows, UNUSED)[plain]
+        # Rows far inside the halfspace are interchangeable, so a modest number of them will do.
+        enough = BLOCK_ROWS + 4 * errors * points.shape[1]
+        rest = np.setdiff1d(np.arange(len(rows)), plain)[:enough]
+        self.rows, self.errors = rows[rest], errors - len(plain)
+        prices = np.minimum(1, self.errors / np.arange(1, len(rest) + 1))
+        self.packing = Packing(points[rest], np.ascontiguousarray(Z[self.rows]), prices, plain[:0])
+        self.sweep_cost = costs.full_sweep(len(rest), points.shape[1], self.errors)
+
+    def witnesses(
+        self, target: int, budget: Budget, rng: Generator, n_jobs: int
+    ) -> Iterator[PackingWitness]:
+        """Improve the packing in stages, each as long as all those before it."""
+        packing, settled = self.packing, self.settled
+        goal = min(target - len(settled), self.errors, len(self.rows))
+        best, work, reserve = -1, 0.0, 0.0
+        stage_end = min(self.sweep_cost, budget.remaining / 10)
+        with threadpool_limits(1), ThreadPoolExecutor(n_jobs) as threads:
+            while True:
+                while (
+                    work < stage_end
+                    and len(packing.conflicts) < goal
+                    and budget.remaining > reserve
+                ):
+                    allowance = min(
+                        stage_end - work, budget.remaining - reserve, 8 * self.sweep_cost
+                    )
+                    work += packing.improve(
+                        goal, self.errors, allowance, budget, reserve, rng, threads
+                    )
+                started = monotonic()
+                found = np.append(self.rows, UNUSED)[packing.conflicts]
+                proved = proved_conflicts(self.Z, found, self.transform)
+                packing.conflicts, gain = packing.conflicts[proved], int(proved.sum()) - best
+                if gain > 0:
+                    best += gain
+                    yield PackingWitness(np.vstack([settled, found[proved]]), self.transform)
+                if budget.max_work is None and gain > 0:  # the caller's check is timed too
+                    reserve = (monotonic() - started) * (1.2 + 2 * gain / (best + 1))
+                mature = work > LEAST_SWEEPS * self.sweep_cost
+                stalled = mature and gain < LEAST_GAIN * (best + len(settled))
+                if stalled or best >= goal or budget.remaining <= 1.5 * reserve:
+                    return
+                stage_end = 2 * work + 0.01  # so all checks together cost a small share of the work
 
 
 @np.errstate(all="ignore")
@@ -130,23 +154,28 @@ def _plain_conflicts(points: Array, rng: Generator) -> Array:
 
 
 @dataclass
-class _Packing:
-    """Disjoint conflicts among rows that are sorted by margin."""
+class Packing:
+    """Disjoint conflicts among rows that are sorted by margin. The last points may be walls."""
 
     points: Array
     Z: Array
     prices: Array
     conflicts: Array
+    walls: int = 0
 
-    def sweep_cost(self, conflicts: int) -> float:
-        width = self.points.shape[1]
-        exchange = 1e-9 * (400 + 90 * width + 3 * width**2)
-        return (
-            1e-4 + 1e-9 * (30 + 2 * width) * len(self.points) + conflicts * (width + 2) * exchange
-        )
+    @property
+    def n_rows(self) -> int:
+        return len(self.points) - self.walls
 
     def held(self) -> Array:
-        return np.bincount(self.conflicts.ravel() + 1, minlength=len(self.points) + 1)[1:] > 0
+        """For each point, whether it is a row that some conflict uses."""
+        held = np.bincount(self.conflicts.ravel() + 1, minlength=len(self.points) + 1)[1:] > 0
+        held[self.n_rows :] = False
+        return held
+
+    def free(self) -> Array:
+        """The points that a new conflict may use: rows that are not held, and then the walls."""
+        return np.flatnonzero(~self.held())
 
     def improve(
         self,
@@ -173,7 +202,7 @@ class _Packing:
                 return conflicts, 0.0
             rows = np.flatnonzero(block_of[:n] == index)
             local = np.where(conflicts == UNUSED, UNUSED, np.searchsorted(rows, conflicts))
-            block = _Packing(self.points[rows], self.Z[rows], self.prices[rows], local)
+            block = Packing(self.points[rows], self.Z[rows], self.prices[rows], local)
             work, enough = 0.0, len(conflicts) + extra
             while work < allowance and len(block.conflicts) < enough and budget.remaining > reserve:
                 work += block.sweep(enough, allowance - work, rng)
@@ -187,22 +216,31 @@ class _Packing:
 
     def sweep(self, goal: int, allowance: float, rng: Generator) -> float:
         """Cheapen conflicts, find new ones, and move the prices. Returns the work done."""
-        width = self.points.shape[1]
-        share = min(1, allowance / self.sweep_cost(len(self.conflicts)))
-        chosen = self.conflicts[: ceil(share * len(self.conflicts))]
-        free = np.flatnonzero(~self.held())
-        if len(free) and len(chosen):
-            # Offer the free rows of least margin, and fewer and fewer of the others.
-            reach = (OFFERS + chosen.size / 10) / np.arange(1, len(free) + 1)
-            offers = rng.permutation(free[rng.random(len(free)) < reach**2])
-            count = min(OFFERS, len(offers))
-            offers = offers[: len(offers) // count * count].reshape(-1, count)
-            cheapen(self.points, self.Z, self.prices, offers, chosen)
-            free = np.flatnonzero(~self.held())
-        work, look_cost = self.sweep_cost(len(chosen)), 1e-9 * (4 + width / 12)
-        new = np.full((min(goal - len(self.conflicts), len(free)), width), UNUSED)
-        patience = ceil(max(allowance - work, work / 4) / look_cost)
-        found, looked = find(self.points, self.Z, rng.permutation(free), new, patience)
+        n, width = self.points.shape
+        is_row = (self.conflicts != UNUSED) & (self.conflicts < self.n_rows)
+        active = rng.permutation(np.flatnonzero(is_row.sum(axis=1) > 1))
+        share = min(1, allowance / costs.sweep(n, width, len(active)))
+        active = active[: ceil(share * len(active))]
+        if len(active) and len(self.free()):
+            chosen, offers = self.conflicts[active], self._offers(is_row[active].sum(), rng)
+            cheapen(self.points, self.Z, self.walls, self.prices, offers, chosen)
+            self.conflicts[active] = chosen
+        work, free = costs.sweep(n, width, len(active)), rng.permutation(self.free())
+        new = np.full((goal - len(self.conflicts), width), UNUSED)
+        patience = ceil(max(allowance - work, work / 4) / costs.look(width))
+        found, looked = find(self.points, self.Z, self.walls, free, new, patience)
         self.conflicts = np.vstack([new[:found], self.conflicts])
         self.prices = np.maximum(self.prices + share * PRICE_STEP * (self.held() - HELD_SHARE), 0)
-        return work + looked * look_cost
+        return work + looked * costs.look(width)
+
+    def _offers(self, members: int, rng: Generator) -> Array:
+        """Lines of the walls and free rows: those of least margin, and ever fewer of the others."""
+        free, walls = np.split(free := self.free(), [len(free) - self.walls])
+        reach = (OFFERS + members / 10) / np.arange(1, len(free) + 1)
+        rows = rng.permutation(free[rng.random(len(free)) < reach**2])
+        count = min(len(rows), OFFERS, 4 * self.points.shape[1] if self.walls else OFFERS)
+        lines = len(rows) // count if count else 1
+        offers = np.empty((lines, self.walls + count), dtype=np.int64)
+        offers[:, : self.walls] = rng.permuted(np.tile(walls, (lines, 1)), axis=1)
+        offers[:, self.walls :] = rows[: lines * count].reshape(lines, count)
+        return offers

@@ -9,6 +9,7 @@ from scipy import linalg, sparse
 from scipy.optimize import nnls
 
 from tlcore.certificates.checkers.strip_witness import interval_bound, without_constants
+from tlcore.certificates.provers import costs
 from tlcore.numerics.validation import Array
 from tlcore.polynomials.forms import Forms
 
@@ -73,10 +74,8 @@ class StripSolver:
 
     def cost(self, steps: Array) -> float:
         """The work of one call of :meth:`improve`."""
-        side, strips = self.forms.side, int(self.undecided(steps).sum())
-        terms = self.forms.degree + 1
-        setup = 2e-3 + 2e-8 * (terms * strips + len(self.free_block)) ** 2
-        return setup + ROUNDS * (1e-6 * terms**2 * strips + 5e-8 * side**2 + 4e-11 * side**3)
+        strips, terms = int(self.undecided(steps).sum()), self.forms.degree + 1
+        return costs.interval_solve(self.forms.side, terms, strips, len(self.free_block), ROUNDS)
 
     def improve(self, steps: Array, start: Solution | None) -> Solution:
         """Run one batch of rounds for these steps, from a solution for the same or nearby ones."""
