@@ -26,12 +26,15 @@ parts:
       - file: chapters/distribution_shift
   - caption: Beyond the survey
     chapters:
+      - file: chapters/worst_cases
       - file: chapters/certificates
+      - file: chapters/real_tables
       - file: chapters/your_data
       - file: chapters/open_problems
       - file: chapters/corrections
   - caption: Reference
     chapters:
+      - file: chapters/survey
       - file: chapters/ledger
       - file: chapters/reproducing
       - file: chapters/command_line
