@@ -44,12 +44,13 @@ class HalfspaceProgram:
 
     def climb(self) -> Scored:
         """The worst distribution found on a ladder of angles, at far less cost than a proof."""
-        worst, cotangent = self.attain(0.0), 1 / (self.opt + 0.05 * self.whole_plane)
-        while worst.error < 0.499 and cotangent > 0.1:
-            found = self.attain(cotangent)
-            if found.error < 0.8 * worst.error:
-                break
-            worst, cotangent = max(worst, found, key=lambda w: w.error), cotangent / 1.4
+        worst, cotangent, ratio = self.attain(0.0), 1 / (self.opt + 0.05 * self.whole_plane), 1.7
+        while worst.error < 0.499 and cotangent > 0.1 and ratio > 1.03:
+            found = self.attain(cotangent / ratio)
+            if found.error < 0.99 * worst.error:  # past the peak, so take a shorter step
+                ratio **= 0.5
+            else:
+                worst, cotangent = max(worst, found, key=lambda w: w.error), cotangent / ratio
         return worst
 
     def attain(self, cotangent: float) -> Scored:
@@ -66,7 +67,7 @@ class HalfspaceProgram:
         kernel = self.pair.kernel(-ndtri(ndtr(-near) - mass * (nodes + 1) / 2)) @ weights / 2
         features = self._features(near, s, self.pair.degree or 0)
         # A slight cost on large values picks a distribution that a finite sample can imitate.
-        cost = (0.2 if self.whole_plane else self.opt) / 100 * np.mean(features**2, axis=2)
+        cost = (0.002 if self.whole_plane else self.opt / 10) * np.mean(features**2, axis=2)
         constraints = np.stack([below, 1 - below]), Y * s * kernel[:, None]
         respond = self._responder(features, s_low, s_high)
         _, masses = self._mix((Y < 0) - cost, *constraints, respond)
@@ -182,7 +183,7 @@ class HalfspaceProgram:
             totals = tables[:, *where] @ masses.ravel() / self.opt - allowed
             responses.append((where, masses.ravel()))
             if (value := totals[0] - prices @ totals[1:]) < best.error:
-                best = Scored(value, Dual(*prices, polynomials))
+                best = Scored(value, Dual(prices[0], prices[1], polynomials))
             master.addRow(totals[0], np.inf, 3, [0, 1, 2], [*totals[1:], 1])
             master.run()
             *solution, floor = master.getSolution().col_value

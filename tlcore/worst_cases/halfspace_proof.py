@@ -145,11 +145,20 @@ class _Lines(NamedTuple):
 
 
 def _gaussian_mean(lines: _Lines) -> Array:
-    """In each cell, a bound on the Gaussian mean of the highest line."""
-    grid = np.sinh(np.arange(-800, 801) / 250)
-    left, right, highest = grid[:-1], grid[1:], np.array(-np.inf)
+    """In each cell, a bound on the Gaussian mean of the highest line.
+
+    Between two grid points, the highest of the lines that reach there is convex. So it lies below
+    its chord, whose mean is exact.
+    """
+    grid = np.sinh(np.arange(-400, 401) / 125)
+    ends, highest = np.array([grid[:-1], grid[1:]])[:, None], np.array(-np.inf)
     for _, start, end, level, slope in zip(*(field[..., None] for field in lines)):
-        top = level + slope * np.where(slope > 0, right, left)
-        highest = np.maximum(highest, np.where((start < right) & (left < end), top, -np.inf))
-    tails = 1e-30 * (1 + np.abs(lines.slope).max())  # the mean of |s| beyond 12 is less
-    return highest @ gaussian_mass(left, right) + tails
+        reaches = (start < ends[1]) & (ends[0] < end)
+        highest = np.maximum(highest, np.where(reaches, level + slope * ends, -np.inf))
+    masses = gaussian_mass(grid[:-1], grid[1:])
+    on_right = (
+        -np.diff(np.exp(-(grid**2) / 2)) / np.sqrt(2 * np.pi) - grid[:-1] * masses
+    ) / np.diff(grid)
+    # This covers |s| above 12, and the digits that the weights lose by cancellation.
+    spare = 1e-11 * (np.abs(lines.level).max() + np.abs(lines.slope).max())
+    return highest[0] @ (masses - on_right) + highest[1] @ on_right + spare

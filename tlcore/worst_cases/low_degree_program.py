@@ -21,6 +21,9 @@ from tlcore.worst_cases.refinement import Scored
 GRID = 3 * np.sinh(np.arange(-120, 121) / 70)  # to 8
 DISTANT = np.geomspace(8.3, 300, 25)
 HAIR = 1e-6  # between the two atoms on either side of a threshold
+# Gaussian rows with random labels. Without them, a huge polynomial that vanishes on the other atoms
+# would tell those two apart in a sample.
+BACKGROUND = 0.004
 
 
 class LowDegreeProgram:
@@ -39,9 +42,12 @@ class LowDegreeProgram:
         cost = 1e-3 * np.mean(hermite(low.clip(-8), proof.moments or 0) ** 2, axis=0)
         gains = np.array([f - cost, -f - cost])
         masses, _ = self._solve(low, high, gains, proof.degree, proof.moments)
+        masses = np.c_[masses * (1 - BACKGROUND), [BACKGROUND / 2] * 2]
+        low, high, f = np.append(low, -np.inf), np.append(high, np.inf), np.append(f, 0)
         y, place = np.nonzero(masses > 0)
-        corners = (np.c_[t[place], np.full(len(y), s)] for t, s in [(low, -np.inf), (high, np.inf)])
-        boxes = Boxes(next(corners), next(corners), 1.0 - 2 * y, masses[y, place], mirrored=False)
+        everywhere = np.full(len(y), np.inf)
+        corners = np.c_[low[place], -everywhere], np.c_[high[place], everywhere]
+        boxes = Boxes(*corners, 1.0 - 2 * y, masses[y, place], mirrored=False)
         return Scored(f @ (masses[0] - masses[1]) / 2, boxes)
 
     def prove(self, low: float, high: float, enough: float) -> Scored:

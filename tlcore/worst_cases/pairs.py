@@ -124,15 +124,17 @@ def _at_best_width(pair: Pair, opt: float) -> Pair:
     """Narrow the loss until the guarantee worsens, judged on a coarse grid."""
     strip = 0 if pair.strips is None else np.diff(pair.strips[:-1]).max()
     tested_locally = pair.degree is None or pair.strips is not None
-    width = WIDEST[pair.loss] * (min(1, 45 * opt + 10 * strip) if tested_locally else 1)
+    start = opt * (16 if pair.degree is None else 45) + 10 * strip if tested_locally else 1
+    width = WIDEST[pair.loss] * min(start, 1)
     best, least = width, np.inf
     while True:
         # Just below the best width the guarantee collapses. Extra noise keeps us clear of that.
         error = HalfspaceProgram(replace(pair, width=width), 1.15 * opt, 0.08).climb().error
-        if not 0 < error < 0.98 * least:
-            break
-        best, least, width = width, error, width / 1.4
-    return replace(pair, width=best)
+        if not 0 < error < min(1.03 * least, 0.499):
+            return replace(pair, width=best)
+        if error < least:
+            best, least = width, error
+        width /= 1.4
 
 
 def _halfspace(pair: Pair, opt: float, tolerance: float) -> WorstCase:

@@ -37,7 +37,7 @@ def refine(
             worst = max(worst, attain(middle), key=lambda found: found.error)
         del bounds[low, high]
         for part in (low, middle), (middle, high):
-            found = prove(*part, worst.error)
+            found = prove(part[0], part[1], worst.error)
             bounds[part] = min(found, top, key=lambda bound: bound.error)  # a parent's proof holds
     intervals = sorted(bounds)
     cuts = np.array([0, *(high for _, high in intervals)])
