@@ -10,8 +10,9 @@ from scipy.stats import binom
 
 from tlcore.certificates.certificate import WITNESS_KINDS, Certificate
 from tlcore.certificates.certify import certify
+from tlcore.numerics.confidence import rate_upper_bound
 
-# Files written by format version 1. Every later release must open them, so never regenerate them.
+# Files written by each format version. Later releases must open them, so never regenerate them.
 STORED = Path(__file__).parent / "stored"
 
 
@@ -23,6 +24,7 @@ def table():
 
 
 X, y = table()
+NOISY = X[:90], np.where(np.arange(90) % 3 == 0, "yes", y[:90])  # one packing is too weak here
 
 
 @pytest.fixture(scope="module", params=["exact", "packing", "sos", "spectral"])
@@ -94,11 +96,15 @@ def test_saving_without_a_witness(labels, tmp_path):
     assert Certificate.load(tmp_path / "proof").verify(X, labels)
 
 
-@pytest.mark.parametrize("kind", WITNESS_KINDS)
-def test_version_1_files_still_verify(kind):
-    stored = Certificate.load(STORED / f"{kind}-v1.npz")
+@pytest.mark.parametrize(
+    ("kind", "version"),
+    [("exact", 1), ("packing", 1), ("strips", 1), *((kind, 2) for kind in WITNESS_KINDS)],
+)
+def test_stored_files_still_verify(kind, version):
+    stored = Certificate.load(STORED / f"{kind}-v{version}.npz")
+    assert stored.reading == ({} if version == 1 else {"label": "y"})
     assert isinstance(stored.witness, WITNESS_KINDS[kind])
-    assert stored.least_errors > 0 and stored.verify(X, y)
+    assert stored.least_errors > 0 and stored.verify(*(NOISY if kind == "cones" else (X, y)))
 
 
 def edited(path, **changes):
@@ -165,3 +171,20 @@ def test_population_bounds():
     assert stored.error < stored.population_upper_bound(0.95) < stored.population_upper_bound(0.99)
     with pytest.raises(ValueError, match="confidence"):
         stored.population_lower_bound(95)
+
+
+def test_population_bounds_cover_the_truth():
+    """With labels that are coin flips, every halfspace has population error one half."""
+    rng, draws, low, high, naive = np.random.default_rng(0), 60, 0, 0, 0
+    for _ in range(draws):
+        rows, labels = rng.standard_normal((60, 20)), rng.random(60) < 0.5
+        found = certify(rows, labels, target=0)
+        high += found.population_upper_bound(0.9) < 0.5
+        naive += rate_upper_bound(found.errors, 60, 0.1) < 0.5
+    assert high <= binom.isf(1e-3, draws, 0.1) < naive
+    # With one constant column, the least error is the rarer label's share, and the bound is tight.
+    draws = 300
+    for _ in range(draws):
+        found = certify(np.ones((200, 1)), rng.random(200) < 0.3, fit_intercept=False, n_jobs=1)
+        low += found.population_lower_bound(0.9) > 0.3
+    assert 0 < low <= binom.isf(1e-3, draws, 0.1)

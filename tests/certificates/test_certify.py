@@ -1,7 +1,9 @@
 import sys
+from decimal import Decimal
 from fractions import Fraction
 from itertools import combinations
 from math import lcm
+from time import process_time
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -19,7 +21,7 @@ from tlcore.certificates.certify import certify
 from tlcore.certificates.checkers.conflicts import PackingWitness
 from tlcore.problems.problem import Problem
 
-METHODS = ["auto", "exact", "packing", "sos", "spectral"]
+METHODS = ["auto", "exact", "packing", "cones", "sos", "spectral"]
 
 
 def determinant(A):
@@ -139,6 +141,7 @@ def test_a_packing_that_cannot_catch_up_is_abandoned(monkeypatch):
 
         return prove
 
+    monkeypatch.setattr(module, "BRANCHING_SWEEPS", np.inf)
     monkeypatch.setitem(module.PROVERS, "sos", method([200]))
     monkeypatch.setitem(module.PROVERS, "packing", method([20, 40, 42, 43]))
     assert certify(X, y, max_work=20).least_errors == 200
@@ -165,6 +168,30 @@ def test_labels_and_types_do_not_matter(sample):
     found = certify(pd.DataFrame(X, columns=list("abc")), words, n_jobs=np.int64(1))
     assert found.classes.tolist() == ["no", "yes"]
     assert found.least_errors == certify(X.astype(float), y).least_errors > 0
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        lambda i: 2**60 + i,
+        lambda i: 1700000000 + Decimal(i) / 10**9,
+        lambda i: 1 + Fraction(i, 2**70),
+    ],
+)
+def test_values_that_float64_would_merge_are_refused(value):
+    X, y = [[value(i)] for i in range(100)], np.arange(100) < 50
+    for rows in (X, pd.DataFrame(X)):
+        with pytest.raises(ValueError, match="Column"):
+            certify(rows, y)
+
+
+@pytest.mark.parametrize(("n", "ties"), [(300, False), (6000, False), (2000, True)])
+def test_the_time_limit_holds_on_wide_rows(sample, n, ties):
+    certify(*sample, method="cones", max_work=0.1)  # loads the compiled code
+    X, y = Problem(d=255, rate=0.3).sample(n, random_state=0)
+    started = process_time()
+    certify(X > 0 if ties else X, y, time_limit=0.5, n_jobs=1)
+    assert process_time() - started < 1.5
 
 
 def test_the_gain_over_a_given_classifier(sample):

@@ -31,7 +31,7 @@ from tlcore.numerics.validation import (
     check_points,
     column_names,
 )
-from tlcore.search.local import search_halfspace
+from tlcore.search.local import LEAST_START, affordable_rows, search_halfspace
 
 PROVERS: dict[str, Callable[..., Iterator[Witness | Array]]] = {
     "exact": exact.prove,
@@ -292,11 +292,8 @@ def _choose_methods(run: _Run) -> None:
 
 def _good_halfspace(Z: Array, start: Array | None, budget: Budget, rng: Generator) -> Array:
     """Search on as many rows as the budget can pay to whiten."""
-    n, dimension = Z.shape
-    size = int(min(n, packing.LEAST_ROWS + budget.remaining / costs.local_search_row(dimension)))
-    if size == n:
-        return search_halfspace(Z, rng, budget, start)
-    v = search_halfspace(Z[rng.choice(n, size, replace=False)], rng, budget, start)
+    rows = affordable_rows(Z, max(budget.remaining / 2, LEAST_START), rng)
+    v = search_halfspace(rows, rng, budget, start)
     return v if start is None else min(v, start, key=partial(count_errors, Z))
 
 

@@ -8,7 +8,7 @@ floating-point rows.
 2. Each inner node of the tree names a nonzero row z. Its first child has the *wall* z, and its
    second the wall -z. A generic v is positive on exactly one of the two. So it has a leaf on whose
    walls, those on the path from the root, it is positive throughout.
-3. Each leaf lists conflicts (:mod:`~tlcore.certificates.checkers.conflicts`) among the rows and its
+3. Each leaf lists conflicts (:mod:`~tlcore.numerics.conflicts`) among the rows and its
    own walls. Some member of a conflict has ``v @ z <= 0``. For a v of that leaf, this member is not
    a wall, so it is a row on which v errs. A conflict of walls alone shows that the leaf has no v.
 4. No row is in two conflicts of one leaf, while a wall may be in any number. So v makes at least as
@@ -22,7 +22,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tlcore.certificates.checkers.conflicts import UNUSED, PackingWitness, proved_conflicts
+from tlcore.certificates.checkers.conflicts import PackingWitness
+from tlcore.numerics.conflicts import UNUSED, proved_conflicts
 from tlcore.numerics.validation import Array
 
 LEAF = -1

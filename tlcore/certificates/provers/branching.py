@@ -20,13 +20,14 @@ from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
 from tlcore.certificates.checkers.cone_tree import LEAF, ConeWitness, with_walls
-from tlcore.certificates.checkers.conflicts import UNUSED, PackingWitness, proved_conflicts
+from tlcore.certificates.checkers.conflicts import PackingWitness
 from tlcore.certificates.provers import costs
 from tlcore.certificates.provers.packing import Packer, Packing
 from tlcore.numerics.budget import Budget
+from tlcore.numerics.conflicts import UNUSED, proved_conflicts
 from tlcore.numerics.geometry import count_errors, widest_separator
 from tlcore.numerics.validation import Array
-from tlcore.search.local import search_halfspace
+from tlcore.search.local import least_work, search_halfspace
 
 ROOT_SWEEPS = 100
 MAX_ENTRIES = 2 * 10**7  # numbers held by all cones together, which limits the witness too
@@ -86,7 +87,7 @@ def prove(
             local = Budget(
                 max_work=min(LOCAL_SHARE * budget.work, budget.remaining / 4), parent=budget
             )
-            while going and local.remaining > len(Z) * costs.local_search_row(Z.shape[1]):
+            while going and local.remaining > 2 * least_work(*Z.shape):
                 found.append(search_halfspace(Z, rng, local, v if len(found) % 2 else None))
             v = min([v, *found], key=partial(count_errors, Z))
             errors = count_errors(Z, v)

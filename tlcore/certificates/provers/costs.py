@@ -11,11 +11,6 @@ def whitening_row(D: int) -> float:
     return 1e-9 * D * (50 + D / 2)
 
 
-def local_search_row(D: int) -> float:
-    """One row's part in the steps that a local search always takes."""
-    return 2e-9 * D * (D + 60)
-
-
 def look(width: int) -> float:
     """Considering one point for a new conflict."""
     return 1e-9 * (4 + width / 12)

@@ -21,11 +21,12 @@ import numpy as np
 from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
-from tlcore.certificates.checkers.conflicts import UNUSED, PackingWitness, proved_conflicts
+from tlcore.certificates.checkers.conflicts import PackingWitness
 from tlcore.certificates.provers import costs
 from tlcore.certificates.provers.exchange import cheapen, find
 from tlcore.numerics.arithmetic import PRIME, accurate_product, echelon
 from tlcore.numerics.budget import Budget
+from tlcore.numerics.conflicts import UNUSED, proved_conflicts
 from tlcore.numerics.geometry import count_errors, unit_rows, whitening
 from tlcore.numerics.validation import Array, row_chunks
 
