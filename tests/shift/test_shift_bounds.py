@@ -308,3 +308,10 @@ def test_intersection_bound_covers_a_pile_on_a_face(faces):
     wrong = model.predict(X_test) != (X_test @ normals.T > 0).all(axis=1)
     assert outcome.verdict == "reject" and wrong.mean() > 0.1
     assert not (wrong & outcome.answered).any()
+
+
+def test_the_moment_bound_is_near_the_square_loss_on_a_memorised_corner():
+    X, y, X_test = poisoned_corner(np.random.default_rng(0), 0.1)
+    model = MomentShiftLearner(degree=6, reference=Hypercube()).fit(X, y)
+    loss = np.mean((tree(X_test) - model.decision_function(X_test)) ** 2)
+    assert loss <= model.test(X_test, joint_error=1 / 64).error_bound < 2 * loss

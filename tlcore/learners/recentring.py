@@ -50,7 +50,7 @@ class RecentringClassifier(HalfspaceClassifier):
     Departures: the paper's centres are ``epsilon^2`` apart. Ours are 1/2 apart, skip windows that
     too few rows would survive, and are followed by two more where the best boundary so far crosses
     the last ray. Thresholds are found by sorting, not on a grid, and the least training error wins.
-    The cost is that of about seven runs of soft localisation, and one sort for each centre.
+    Each centre costs one sort, and one run of soft localisation on its survivors.
 
     Parameters
     ----------

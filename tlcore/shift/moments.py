@@ -129,8 +129,8 @@ class TolerantShiftLearner(MomentShiftLearner):
 
     The learner of Goel, Shetty, Stavropoulos and Vasilyan (2024). However large the shift,
     ``answered_error_bound`` is that of :class:`MomentShiftLearner` at an eigenvalue of 2 or less.
-    ``error_bound`` adds the share removed, which is at most about twice the total variation from
-    the reference. So a small shift is accepted even if it ruins the moments. The parameters are
+    ``error_bound`` adds the share removed, which for a small shift is about twice its total
+    variation. So a small shift is accepted even if it ruins the moments. The parameters are
     those of :class:`MomentShiftLearner`, and each cut of the filter costs one more pass.
 
     Examples

@@ -8,6 +8,7 @@ from scipy import stats
 
 from tlcore.learners.recentring import CENTRES, RecentringClassifier
 from tlcore.learners.soft_localization import Window
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, check_direction
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.stationarity import stationarity_lower_bound
@@ -21,12 +22,12 @@ class RecentringTester(WindowTester):
     is a fitted :class:`RecentringClassifier`; given labels alone, it fits one. It tests the moments
     of all rows, their Kolmogorov distance and trimmed means along each ray of centres, the windows
     at each centre, and strips round the final boundary. Parameters and ``witness`` are those of
-    :class:`SoftLocalizationTester`, and the cost is about seven times its.
+    :class:`SoftLocalizationTester`, and each centre costs one such test on its survivors.
 
     It has that tester's departures: thresholds are set for the false-alarm rate, and only the
     winner gets strips. ``lower_bound``, which covers all halfspaces, is our own: we move the origin
-    onto the fitted boundary, append a column of ones, and apply the bound of :class:`StripTester`.
-    It is 0 if the model predicts a constant.
+    onto the fitted boundary, thin the commoner side, append a column of ones, and apply the bound
+    of :class:`StripTester`. It is 0 if the model predicts a constant.
 
     Examples
     --------
@@ -51,8 +52,14 @@ class RecentringTester(WindowTester):
     def _lower_bound(self, X: Array, signs: Array, model: Any) -> float:
         if not (window := _boundary_window(model)):
             return 0.0
-        lifted = np.column_stack([X - window.centre * window.direction, np.ones(len(X))])
-        return stationarity_lower_bound(lifted, signs, np.append(window.direction, 0))
+        # Dropping rows cannot add errors. Keep as many on the common side as mirror the rare side.
+        scores, rng = X @ window.direction - window.centre, own_stream(self.random_state, "mirror")
+        kept = rng.standard_exponential(len(X)) > -2 * window.centre * scores
+        if not kept.any():
+            return 0.0
+        lifted = np.column_stack([X[kept] - window.centre * window.direction, np.ones(kept.sum())])
+        normal = np.append(window.direction, 0)
+        return stationarity_lower_bound(lifted, signs[kept], normal) * float(kept.mean())
 
 
 def ray_tests(projections: Array, false_alarm: float) -> tuple[Outcome, Outcome]:
