@@ -3,7 +3,8 @@
 #let horizontalrule = line(length: 100%, stroke: 0.4pt)
 #let divider = () => horizontalrule
 
-#let boxed(body) = block(
+#let boxed(body) = context block(
+  breakable: measure(body, width: 16cm).height > 9cm,
   width: 100%, inset: 8pt, fill: luma(248), stroke: (left: 1.5pt + luma(120)), body,
 )
 

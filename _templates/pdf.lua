@@ -48,19 +48,19 @@ local function typeset(page, site, labels)
   local root = "/" .. pandoc.path.filename(site) .. "/"
   return page.blocks:walk {
     Figure = function(figure) -- the vector file in place of the page's bitmap
-      local file, width, knob = nil, 0, pandoc.Inlines {}
+      local file, width
       local caption = pandoc.Blocks(figure.caption.long)
       figure:walk {
         Image = function(image) width = tonumber((image.attributes.style or ""):match("[%d.]+")) end,
         Link = function(link) file = file or link.target:match("^%.%./(.*%.svg)$") end,
       }
       if not file then return nil end
-      return wrapped(("picture(%q, %d)"):format(root .. file, math.floor(width or 600)), caption .. knob)
+      return wrapped(("picture(%q, %d)"):format(root .. file, math.floor(width or 600)), caption)
     end,
   }:walk {
     Span = function(span)
       if span.classes:includes("files") or span.classes:includes("backrefs") then return {} end
-      if span.classes:includes("caption-number") then return pandoc.Strong(span.content) .. { " " } end
+      if span.classes:includes("caption-number") then return { pandoc.Strong(pandoc.utils.stringify(span):match("^(.-) ?$")), " " } end
       if span.classes:includes("note") then return { pandoc.LineBreak(), span } end
       if span.classes:includes("slider") then return { "Shown: ", span } end
     end,
@@ -72,10 +72,18 @@ local function typeset(page, site, labels)
       return name and pandoc.Link(link.content, "#" .. name) or link.content
     end,
     Image = function() return {} end,
+    Math = function(formula) -- Typst has renamed a few of the symbols that pandoc writes
+      local text = pandoc.write(pandoc.Pandoc { pandoc.Plain { formula } }, "typst", { wrap_text = "none" })
+      local renamed = text:gsub("%f[%w]sect%f[%W]", "inter")
+      for _, sign in ipairs { "dot", "times", "minus", "dash" } do
+        renamed = renamed:gsub(sign .. "%.circle", sign .. ".o")
+      end
+      if renamed ~= text then return pandoc.RawInline("typst", (renamed:gsub("\n$", ""))) end
+    end,
     Table = function(grid)
       local caption = pandoc.Blocks(grid.caption.long)
       grid.caption = { long = {} }
-      grid.attr = pandoc.Attr("", grid.classes, { ["typst:no-figure"] = "" })
+      grid.attr = pandoc.Attr("", grid.classes .. { "typst:no-figure" })
       local widths = grid.classes:includes("claims") and { 0.2, 0.65, 0.15 } or {}
       for place, column in ipairs(grid.colspecs) do
         grid.colspecs[place] = { pandoc.AlignLeft, widths[place] }

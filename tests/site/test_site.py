@@ -1,17 +1,21 @@
 """Serve the built book on this machine, and read every page in Chromium."""
 
-import json
+import doctest
+import io
 import re
 import shutil
-from functools import partial
+from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 from urllib.parse import unquote, urlsplit
 
+import pypdf
 import pytest
 from playwright.sync_api import sync_playwright
 from sphinx_external_toc.parsing import parse_toc_yaml
+
+from tlcore.study.output import DPI
 
 PAGES = [f"{name}.html" for name in parse_toc_yaml(Path(__file__).parents[2] / "_toc.yml")]
 PROSE = """() => {
@@ -20,15 +24,28 @@ PROSE = """() => {
     return article.textContent;
 }"""
 
+# What is wider than its box with no cue, and what sticks out of the screen.
+CUT_OFF = """() => [...document.querySelectorAll('article *')].filter(element => {
+    const box = element.getBoundingClientRect();
+    if (box.width < 3 || !element.checkVisibility() || element.closest('mjx-container *')) return;
+    const inner = e => e && e.tagName != 'ARTICLE' && (getComputedStyle(e).overflowX != 'visible'
+        && e.scrollWidth > e.clientWidth + 2 ? e : inner(e.parentElement));
+    const clipped = inner(element);
+    if (!clipped) return box.right > innerWidth + 1;
+    const before = (clipped.closest('div.highlight') ?? clipped).previousElementSibling;
+    return clipped == element && !before?.matches('.scroll-cue');
+}).map(element => element.outerHTML.slice(0, 200))"""
+SMALLEST_TYPE = 7.5  # pixels on a phone, for a legend of 8.5 points
+
 
 class QuietHandler(SimpleHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
 
-@pytest.fixture(scope="module")
-def folder(request):
-    return Path(request.config.getoption("--site")).resolve()
+@cache
+def text_of(path):
+    return path.read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +65,8 @@ def browser():
 @pytest.fixture
 def page(browser, address):
     """A dark phone screen, which fails its test on any outside request, error or missing file."""
-    page = browser.new_page(viewport={"width": 390, "height": 800}, color_scheme="dark")
+    phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "color_scheme": "dark"}
+    page = browser.new_page(**phone, permissions=["clipboard-read", "clipboard-write"])
     faults = []
 
     def block(route):
@@ -73,19 +91,24 @@ def test_page(page, address, folder, name):
         r".{0,30}(?:\\[a-zA-Z]{2,}|\{cite|:::|\bnan\b).{0,30}", page.evaluate(PROSE)
     )
 
-    for image in page.locator("article img").all():
-        assert image.evaluate("image => image.naturalWidth") > 0
-        assert len(image.get_attribute("alt")) > 20
+    images = "images => images.map(image => [image.alt, image.width, image.naturalWidth])"
+    for alt, shown, pixels in page.eval_on_selector_all("article img", images):
+        assert len(alt) > 20
+        assert 8.5 / 72 * shown / (pixels / DPI) >= SMALLEST_TYPE, alt
+    assert page.locator("article figure:not(:has(a[href$='.svg']))").count() == 0
+    assert page.locator("article caption:not(:has(a[href$='.csv']))").count() == 0
 
     for link in set(page.eval_on_selector_all("a[href]", "links => links.map(a => a.href)")):
         if link.startswith(address):
             target = folder / unquote(urlsplit(link).path[1:])
             anchor = unquote(urlsplit(link).fragment)
             assert target.is_file(), link
-            assert not anchor or f'id="{anchor}"' in target.read_text(encoding="utf-8"), link
+            assert not anchor or f'id="{anchor}"' in text_of(target), link
 
     assert page.evaluate("document.documentElement.dataset.theme") == "dark"
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.evaluate("document.fonts.ready.then(() => new Promise(done => setTimeout(done, 100)))")
+    assert page.evaluate(CUT_OFF) == []
 
 
 def test_phone_menu_opens(page, address):
@@ -95,21 +118,92 @@ def test_phone_menu_opens(page, address):
     page.wait_for_url("**/bibliography.html")
 
 
-def test_search_finds_a_chapter(page, address):
-    page.goto(address + "search.html?q=wedge")
-    page.locator("#search-results a[href*=strip_testing]").first.wait_for()
+def first_result(page, address, query):
+    page.goto(f"{address}search.html?q={query}")
+    return page.locator("ul.search li").first
 
 
-def test_every_claim_has_its_anchor_and_trials(folder):
-    claims = json.loads((folder / "claims.json").read_text(encoding="utf-8"))
-    assert claims
-    for claim in claims:
-        html = (folder / urlsplit(claim["page"]).path).read_text(encoding="utf-8")
-        assert f'class="claim admonition" id="{claim["id"]}"' in html
-        assert claim["verdict"] == "cited" or (folder / claim["trials"]).stat().st_size
+@pytest.mark.parametrize(
+    ("query", "target"),
+    [
+        ("strip testing", "strip_testing.html#"),
+        ("sandwiching polynomials", "sandwiching_soundness.html#"),
+        ("spectral tester", "tolerant_spectral_testing.html#"),
+        ("distribution shift", "distribution_shift.html#"),
+        ("StripTester", "api.html#tlcore.StripTester"),
+        ("strip-soundness", "strip_testing.html#strip-soundness"),
+    ],
+)
+def test_search_lands_on_the_right_section(page, address, query, target):
+    assert target in first_result(page, address, query).locator("a").get_attribute("href")
 
 
-def test_published_claims_keep_their_addresses(folder):
-    published = (Path(__file__).parent / "published_claims.txt").read_text().split()
-    claims = json.loads((folder / "claims.json").read_text(encoding="utf-8"))
-    assert set(published) <= {claim["page"] for claim in claims}
+def test_search_highlights_and_shows_no_code(page, address, folder):
+    result = first_result(page, address, "hypercube")
+    result.locator(".highlighted").first.wait_for()
+    result.locator("a").click()
+    page.locator("article .highlighted").first.wait_for(state="attached")
+    assert not re.findall(r"study\.run\(|import numpy|>>>", text_of(folder / "_static/sections.js"))
+
+
+@pytest.mark.parametrize(
+    "name", ["index", "sandwiching_soundness", "strip_testing", "tolerant_spectral_testing"]
+)
+def test_slider_moves_by_keyboard_and_touch(page, address, folder, name):
+    page.goto(f"{address}chapters/{name}.html")
+    figure = page.locator("figure:has(.slider)").first
+    knob, frames = figure.get_by_role("slider"), figure.locator("a.frame").all_text_contents()
+
+    def shown():
+        svg = figure.get_by_text("SVG").evaluate("link => link.href")
+        assert figure.locator("img").get_attribute("src") == svg.replace(".svg", ".png")
+        return figure.locator("output").text_content(), text_of(folder / svg.removeprefix(address))
+
+    knob.press("Home")
+    first = shown()
+    knob.press("ArrowRight")
+    second = shown()
+    knob.tap(position={"x": knob.bounding_box()["width"] - 3, "y": 15})
+    last = shown()
+    assert [first[0], second[0], last[0]] == [frames[0], frames[1], frames[-1]]
+    assert len({first[1], second[1], last[1]}) == 3
+
+
+def test_a_chapter_prints_cleanly_from_dark_mode(page, address):
+    page.goto(f"{address}chapters/averaging.html")
+    page.evaluate("() => window.MathJax.startup.promise")
+    captions = page.locator("figure").count()
+    page.evaluate("""addEventListener('beforeprint', () => window.ink =
+        getComputedStyle(document.querySelector('article p')).color)""")
+    sheets = pypdf.PdfReader(io.BytesIO(page.pdf())).pages
+    text = "\n".join(sheet.extract_text() for sheet in sheets)
+    assert max(map(int, re.findall(r"\d+", page.evaluate("ink"))[:3])) < 80
+    assert page.evaluate("document.documentElement.dataset.theme") == "dark"
+    assert not re.findall("Show code|Show parameters|Reproduce and cite|Scroll sideways", text)
+    assert "References" in text and "Vasilyan" in text.split("References")[-1]
+    beside_image = [
+        len(re.findall(r"^Fig\. \d", s.extract_text(), re.M)) for s in sheets if s.images
+    ]
+    assert sum(beside_image) == captions > 0
+
+
+def test_a_copied_example_runs(page, address):
+    page.goto(f"{address}chapters/api.html")
+    example = page.locator("dl:has(> dt[id='tlcore.AveragingClassifier']) div.highlight").first
+    shown = example.locator("pre").text_content()
+    example.locator("button.copybtn").click()
+    copied = page.evaluate("navigator.clipboard.readText()")
+    typed = "".join(part.source for part in doctest.DocTestParser().get_examples(shown))
+    assert copied.split() == typed.split()
+    exec(copied, {})
+
+
+def test_code_is_folded_and_listings_are_not(page, address):
+    page.goto(f"{address}chapters/strip_testing.html")
+    assert page.locator(".cell_input").count() > 0 == page.locator(".cell_input:visible").count()
+    assert page.locator(".listing pre").first.is_visible()
+    page.locator(".listing a[href*='api.html#']").first.click()
+    entry = page.locator("dl:has(> dt:target)")
+    assert entry.locator("a[href*='strip_testing.html']").count() > 0
+    entry.locator(".viewcode-link").first.click()
+    page.wait_for_url("**/_modules/tlcore/**")

@@ -1,10 +1,11 @@
 """Repeated trials whose random streams depend only on what they are."""
 
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from functools import cache
+from functools import lru_cache
 from hashlib import sha256
 from itertools import product
 from threading import RLock
@@ -83,8 +84,9 @@ def _name(trial: Trial) -> str:
     return str(getattr(trial, "__name__", label(trial)))
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them is slow, so it is repeated only when the count of modules has changed."""
     import scipy.linalg  # noqa: F401  (loads the second BLAS, so that it is found too)
 
     return ThreadpoolController()
@@ -96,7 +98,8 @@ def _run_one(trial: Trial, setting: Row, seed: int, number: int) -> list[Row]:
     # One BLAS thread, so that rounding does not depend on how many workers share the machine.
     # No inner workers either, or a trial on a cluster would send its own passes back to it.
     alone = parallel_config(backend="threading", n_jobs=1)
-    with _ONE_TRIAL, alone, _thread_pools().limit(limits=1), warnings.catch_warnings():
+    pools = _thread_pools(len(sys.modules))
+    with _ONE_TRIAL, alone, pools.limit(limits=1), warnings.catch_warnings():
         make_warnings_errors()
         result = trial(rng, **setting)
         rows = [result] if isinstance(result, Mapping) else list(result)

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import sys
 from base64 import b64decode
 from copy import deepcopy
 from pathlib import Path
@@ -13,6 +12,8 @@ import pandas as pd
 import pybtex.database
 import pypandoc
 import typst
+from hatchling.builders.sdist import SdistBuilder
+from hatchling.builders.wheel import WheelBuilder
 from sphinx_external_toc.parsing import parse_toc_yaml
 
 from tlcore.study.book import ledger
@@ -103,9 +104,8 @@ def is_checkout(root: Path) -> bool:
 
 def write_package(root: Path, site: Path) -> None:
     """Build the wheel and the source archive. A copy of the book alone has neither."""
-    if is_checkout(root):
-        command = [sys.executable, "-m", "hatchling", "build", "-d", str(site / "downloads")]
-        subprocess.run(command, cwd=root, check=True, stdout=subprocess.DEVNULL)
+    for builder in (WheelBuilder, SdistBuilder) if is_checkout(root) else ():
+        list(builder(str(root)).build(directory=str(site / "downloads"), versions=["standard"]))
 
 
 def bind(root: Path, site: Path, title: str) -> None:
