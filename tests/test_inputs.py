@@ -207,7 +207,7 @@ def test_exact_decimals_and_fractions_are_read(wrap):
 
 
 def test_an_array_of_text_is_refused():
-    with pytest.raises(ValueError, match="Column 0 is not numeric"):
+    with pytest.raises(ValueError, match="Column '0' is not numeric"):
         tl.certify(np.array([["2020_01"], ["2020_02"]]), [0, 1])
 
 

@@ -91,7 +91,7 @@ def _refuse_rounding(table: pd.DataFrame, points: Array) -> None:
         given = [int(value) if isinstance(value, np.integer) else value for value in given]
         if given != points[:, column].astype(np.float64).tolist():
             raise ValueError(
-                f"Column {table.columns[column]!r} has more digits than float64 holds. Subtract an "
+                f"Column {str(values.name)!r} has more digits than float64 holds. Subtract an "
                 "offset, scale it to whole numbers, or use astype(float) to accept the rounding."
             )
 
@@ -103,7 +103,7 @@ def _refuse_text(table: pd.DataFrame, strict: bool) -> None:
             number = isinstance(value, float | Real | Decimal | np.bool_)
             if not number and (strict or isinstance(value, str | bytes)):
                 raise ValueError(
-                    f"Column {name!r} is not numeric: it holds {value!r}. "
+                    f"Column {str(name)!r} is not numeric: it holds {value!r}. "
                     "Encode it as numbers or leave it out."
                 )
 
