@@ -38,11 +38,17 @@ class Claims:
     ],
 )
 def test_weak_testers_are_broken_and_the_sample_reproduces(learner, tester, seed):
-    found = tl.find_counterexample(learner, tester, min_rows=5000, max_tries=60, random_state=seed)
+    found = tl.find_counterexample(learner, tester, min_rows=5000, max_tries=4, random_state=seed)
     model = clone(learner).fit(found.X, found.y)
     assert found.unsound and tester.test(found.X, found.y, model).accepted
     assert found.error == pytest.approx(1 - model.score(found.X, found.y))
     assert found.error > 3 * least_error(found.X, found.y) + 0.01
+
+
+def test_a_computed_worst_case_breaks_averaging_behind_strips():
+    parts = tl.AveragingClassifier(), tl.StripTester(degree=4)
+    found = tl.find_counterexample(*parts, min_rows=20_000, max_tries=4)
+    assert found.unsound and found.design["family"] == "worst_case"
 
 
 def test_a_sound_tester_survives():

@@ -11,7 +11,7 @@ from warnings import warn
 import numpy as np
 from sklearn.base import clone
 
-from tlcore.frameworks.families import SIZES, Family, families
+from tlcore.frameworks.families import SIZES, Choices, Family, families
 from tlcore.frameworks.parts import check_part, scores
 from tlcore.learners.exact import ExactClassifier
 from tlcore.numerics.budget import Budget
@@ -23,6 +23,7 @@ from tlcore.problems.hard import rotated
 from tlcore.testers.outcome import Outcome
 
 ROTATIONS = [np.pi / 4, 0.0, 0.0, 0.3, 1.0, np.pi / 2, 2.5, 4.0]
+OPENING = 16  # tries before small samples, and changes to a near miss, are used
 EXACT_WORK = 0.5  # for one sample
 
 
@@ -202,10 +203,12 @@ def _next_design(
 ) -> tuple[str, dict[str, Any]]:
     """Each family's first choices, then random ones, alternating with changes to a near miss."""
     names = [name for name, family in grids.items() if family.first_try <= step]
-    vary = nearest if step >= 4 * len(names) and step % 2 else None
+    vary = nearest if step >= OPENING and step % 2 else None
     due = [name for name in names if grids[name].first_try == step]
     name = due[0] if due else vary["family"] if vary else names[rng.integers(len(names))]
-    choices = {"n": SIZES, "rotation": ROTATIONS, **grids[name].choices}
+    # Few rows give any learner some excess error. That is the dullest find, so it is sought last.
+    sizes = [n for n in SIZES if n >= SIZES[0] or step >= OPENING]
+    choices: Choices = {"n": sizes, "rotation": ROTATIONS, **grids[name].choices}
     design = {
         key: values[0 if due else rng.integers(len(values))] for key, values in choices.items()
     }

@@ -93,7 +93,7 @@ class Evidence:
         count = ceil(share * n_rows - 1e-6)  # a share that was rounded up must not gain a row
         if count > self.least or (count == self.least and is_built_in(source)):
             self.least, self.source = count, source
-        if not isinstance(source, CertificateTester | ExactClassifier):
+        if type(source) not in (CertificateTester, ExactClassifier):
             self.claimed = max(self.claimed, count)
 
     def check_consistent(self) -> None:

@@ -25,7 +25,6 @@ from tlcore.numerics.confidence import note_repeats
 from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, Seed, check_choice, check_number, check_points
 from tlcore.testers.certificate import CertificateTester
-from tlcore.testers.noise import NoiseTester
 from tlcore.testers.outcome import Outcome
 
 LEARNER_SHARE = 0.2  # of the time limit, for the default learner
@@ -217,7 +216,7 @@ class TesterLearner(BinaryClassifier):
             return False
 
         def consult(tester: Any) -> Outcome:
-            if isinstance(tester, CertificateTester):
+            if type(tester) is CertificateTester:  # a subclass may have a test of its own
                 outcome = tester.prove(X, signs, evidence.needed(fast), fast.model)
             elif not isinstance(outcome := tester.test(X, signs, fast.model), Outcome):
                 raise TypeError(f"The tester must return an Outcome, not {outcome!r}.")
@@ -297,8 +296,9 @@ class TesterLearner(BinaryClassifier):
         return clone(self.outlier_filter, safe=False).fit(X).keep(X)
 
     def _default_learner(self) -> LocalSearchClassifier:
-        learner = LocalSearchClassifier(random_state=self.random_state)
-        learner.fit_intercept = self.fit_intercept and not isinstance(self.tester, NoiseTester)
+        learner = LocalSearchClassifier(
+            fit_intercept=self.fit_intercept, random_state=self.random_state
+        )
         if self.max_work is None:
             learner.max_work = min(learner.max_work, LEARNER_SHARE * self.time_limit)
         return learner

@@ -28,6 +28,7 @@ class LinearCode:
 
     Examples
     --------
+    >>> from tlcore.problems.codes import LinearCode
     >>> code = LinearCode.reed_muller(order=1, variables=4)
     >>> code.words().shape, code.independence()
     ((32, 16), 3)

@@ -28,6 +28,8 @@ class Intersection:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from tlcore.problems.concepts import Intersection
     >>> Intersection(np.eye(2), [0, -1])([[1, 0], [1, -2]])
     array([ 1., -1.])
     """
@@ -67,6 +69,7 @@ class DNF:
 
     Examples
     --------
+    >>> from tlcore.problems.concepts import DNF
     >>> DNF([{0: 1, 1: -1}, {2: 1}])([[1, -1, -1], [1, 1, -1]])
     array([ 1., -1.])
     """
@@ -97,6 +100,7 @@ class DecisionTree:
 
     Examples
     --------
+    >>> from tlcore.problems.concepts import DecisionTree
     >>> DecisionTree(0, -1, DecisionTree(1, 1, -1))([[1, -1], [1, 1]])
     array([ 1., -1.])
     """
