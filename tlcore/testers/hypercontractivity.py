@@ -19,6 +19,7 @@ from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.forms import forms_for
 from tlcore.polynomials.moments import Moments
 
+METHODS = ("spectral", "sos")
 MAX_SOS_COLUMNS = 16
 
 
@@ -64,7 +65,7 @@ def certify_moments(X: Any, method: str = "spectral") -> DirectionalMoments:
     >>> round(tl.certify_moments(corners).largest_fourth, 3)
     3.0
     """
-    check_choice("method", method, ["spectral", "sos"])
+    check_choice("method", method, METHODS)
     points = check_points(X)
     d = points.shape[1]
     if method == "sos" and d > MAX_SOS_COLUMNS:

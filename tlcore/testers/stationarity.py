@@ -9,10 +9,10 @@ Take any numbers ``mu`` and ``lambda_k``, and for each strip of t a quartic p, s
 
     p(s)  +  mu [y = -1]  +  sum_k lambda_k K_k y s   <=   [the rival errs]
 
-for both labels y, every real s, every t in the strip and every angle in an interval. Here ``K_k`` is
-the strip's slope of the sigmoid at the k-th width. Now average over the rows. The right side is the
-rival's error. On the left are the strips' label-free moments, the error of w, and its gradients,
-each of which is bounded for all u at once. A row on the rival's boundary is counted as correct.
+for both labels y, every real s, every t in the strip and every angle in an interval. Here ``K_k``
+is the strip's slope of the sigmoid at the k-th width. Now average over the rows. The right side is
+the rival's error. On the left are the strips' label-free moments, the error of w, and its
+gradients, each bounded for all u at once. A row on the rival's boundary is counted as correct.
 
 A linear program proposes the numbers. Nothing rests on it: the inequality is checked here.
 """
@@ -44,8 +44,8 @@ def stationarity_lower_bound(X: Array, signs: Array, direction: Array) -> float:
     """A share of the rows on which every halfspace through the origin errs.
 
     Labels enter only through the error and the gradients of a stationary direction near the one
-    given. On 320,000 Gaussian rows in 5 columns with 5% noise, it is about a fifth of that error and
-    takes about a second. It weakens with fewer rows or more columns, and is 0 beyond 40 columns.
+    given. On 320,000 Gaussian rows in 5 columns with 5% noise, it is about a fifth of that error
+    and takes a second or two. It needs many more errors than ``d^2``, and is 0 beyond 40 columns.
     """
     direction = check_direction(direction, X.shape[1])
     with np.errstate(all="ignore"):
@@ -166,7 +166,7 @@ class Evidence:
 
     def check(self, cuts: Array, proposal: Multipliers) -> float:
         """What any multipliers prove about rivals whose ``t cot(a)`` lies between the two cuts."""
-        # Lower each quartic until the inequality holds. Far out that is cheaper by its leading term.
+        # Lower each quartic until the inequality holds. Far out, its leading term is cheaper.
         quartics = proposal.quartics - np.multiply.outer(GUARDS, np.eye(5)[4])[:, None]
         cases, everywhere = [], np.full(len(self.masses), np.inf)
         sides = {1: (-everywhere, cuts[1]), -1: (cuts[0], everywhere)}

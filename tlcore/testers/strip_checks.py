@@ -78,8 +78,8 @@ def _pooled(
 ) -> Outcome:
     """Add up the strips' squared means of orthonormal features, and apply Cantelli's inequality.
 
-    Times its count, each has mean ``terms`` and the variance below, where ``spread`` is the variance
-    of one row's squared features.
+    Times its count, each has mean ``terms`` and the variance below, where ``spread`` is the
+    variance of one row's squared features.
     """
     errors, counts = (strips.counts * squares)[tested], strips.counts[tested]
     counts = counts[counts > 0]

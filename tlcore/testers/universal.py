@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tlcore.numerics.validation import check_number
+from tlcore.numerics.validation import Array, check_choice, check_number
+from tlcore.polynomials.basis import Basis
 from tlcore.references.distributions import Reference
 from tlcore.testers.base import Sample, Tester
-from tlcore.testers.hypercontractivity import certify_moments
+from tlcore.testers.hypercontractivity import METHODS, certify_moments
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.partition import Strips
 from tlcore.testers.stationarity import stationarity_lower_bound
@@ -79,27 +80,14 @@ class UniversalTester(Tester):
         if d < 2:
             raise ValueError("UniversalTester needs at least 2 columns.")
         direction = sample.normal(self.direction)
-        whole = certify_moments(X, self.method)
+        check_choice("method", self.method, METHODS)
+        Basis(d, 2).check_size()
         if n < (needed := ceil(ROWS_FACTOR * d / width)):
             return Outcome.too_few_rows(n, needed)
-        if not np.isfinite(whole.largest_fourth):
+        if not np.isfinite(np.float64(max(X.max(), -float(X.min()))) ** 4 * n * d**2):
             return Outcome.overflow("the fourth moment")
 
-        cuts = width * 2 ** np.arange(0, np.log2(8 / width), 0.5)
-        strips = Strips(X, direction, np.concatenate([-cuts[::-1], cuts]))
-        z = X[np.abs(X @ direction) <= width] @ strips.frame
-        density = len(z) / n / (2 * width)
-        band = certify_moments(z if len(z) else np.zeros((1, d - 1)), self.method)
-        values = [
-            density,
-            1 / max(density, 1 / n),
-            band.largest_second,
-            1 / max(band.least_second, 1 / n),
-            band.largest_fourth,
-            whole.largest_fourth,
-            strips.wedge_bound(width) / width,
-        ]
-        measured = dict(zip(LIMITS, values))
+        measured = measure_checks(X, direction, width, self.method)
         worst = max(LIMITS, key=lambda check: measured[check] / LIMITS[check])
         proved = 0 if signs is None else stationarity_lower_bound(X, signs, direction)
         return Outcome.compare(
@@ -111,3 +99,22 @@ class UniversalTester(Tester):
             lower_bound=proved,
             origin_only=True,
         )
+
+
+def measure_checks(X: Array, w: Array, width: float, method: str) -> dict[str, float]:
+    """The value of each check in ``LIMITS``, for the band round the unit normal ``w``."""
+    n, d = X.shape
+    cuts = width * 2 ** np.arange(0, np.log2(8 / width), 0.5)
+    strips = Strips(X, w, np.concatenate([-cuts[::-1], cuts]))
+    z = X[np.abs(X @ w) <= width] @ strips.frame
+    density = len(z) / n / (2 * width)
+    band = certify_moments(z if len(z) else np.zeros((1, d - 1)), method)
+    return {
+        "the density in the band": density,
+        "one over the density in the band": 1 / max(density, 1 / n),
+        "the largest second moment in the band": band.largest_second,
+        "one over the least second moment in the band": 1 / max(band.least_second, 1 / n),
+        "the fourth moment in the band": band.largest_fourth,
+        "the fourth moment of all rows": certify_moments(X, method).largest_fourth,
+        "the wedge bound over the angle": strips.wedge_bound(width) / width,
+    }
