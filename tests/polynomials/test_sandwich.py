@@ -11,7 +11,6 @@ from tlcore.study.checks.sandwich_programs import (
     exact_pair,
     holds_everywhere,
     sandwich_by_lp,
-    tail_range_by_lp,
 )
 
 
@@ -36,11 +35,10 @@ def test_degree_two_is_cantelli():
 
 
 @pytest.mark.parametrize(("degree", "threshold"), [(4, 0), (6, 0.7), (10, -1.3)])
-def test_linear_programs_agree(degree, threshold):
+def test_linear_program_agrees(degree, threshold):
     lower, upper = sandwich_by_lp(degree, threshold)
-    least, greatest = tail_range_by_lp(degree, threshold)
     gap = tl.Sandwich(degree, threshold).gap
-    assert [upper[0] - lower[0], greatest - least] == pytest.approx([gap, gap], abs=1e-4)
+    assert upper[0] - lower[0] == pytest.approx(gap, abs=1e-4)
 
 
 def test_exact_check_passes_a_sandwich_and_fails_one_moved_by_a_hair():

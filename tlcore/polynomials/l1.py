@@ -49,6 +49,8 @@ class L1Fit:
         Steps of the solver.
     converged : bool
         Whether ``loss`` and ``dual_bound`` meet to the tolerance asked for.
+    solver_gap : float
+        How far the solver believes itself from the optimum in those directions. It proves nothing.
     """
 
     coef: Array
@@ -57,6 +59,7 @@ class L1Fit:
     rank: int
     iterations: int
     converged: bool
+    solver_gap: float = 0.0
 
 
 def check_design_size(n_rows: int, n_features: int) -> None:
@@ -127,7 +130,7 @@ def solve_l1(
         value = round_down(y @ dual, np.abs(y).sum(), n) - in_span * np.linalg.norm(y)
         bound = float(np.clip(value / (1 + in_span) * scale / n, 0, loss))
     converged = bool(loss - bound <= tolerance * loss + 1e-11 * scale)
-    return L1Fit(coef, loss, bound, rank, iterations, converged)
+    return L1Fit(coef, loss, bound, rank, iterations, converged, float(loss - target @ dual / n))
 
 
 def exact_rank(X: Array, terms: Sequence[tuple[int, ...]]) -> int:

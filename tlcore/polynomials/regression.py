@@ -22,7 +22,7 @@ class PolynomialFit(NamedTuple):
     values: Array
     loss: float
     dual_bound: float
-    doubtful: bool  # the floor is far below the loss, and redundant columns are not the reason
+    doubtful: bool  # the solver stalled, or distant rows hid some polynomials from it
 
 
 def nearest_polynomial(X: Array, signs: Array, degree: int) -> PolynomialFit:
@@ -44,11 +44,14 @@ def nearest_polynomial(X: Array, signs: Array, degree: int) -> PolynomialFit:
     plain = _measure(Polynomial(basis, coef, standardise), X, signs, fit.dual_bound)
     if fit.loss - fit.dual_bound <= HARMLESS_GAP:
         return plain
+    best, doubtful = plain, fit.solver_gap > HARMLESS_GAP
     if careful := _fit_with_far_rows(X, signs, basis, centre):
-        best = min(plain, careful, key=lambda fit: fit.loss)
-        bound = min(max(plain.dual_bound, careful.dual_bound), best.loss)
-        return best._replace(dual_bound=bound, doubtful=best.loss - bound > HARMLESS_GAP)
-    return plain._replace(doubtful=fit.rank == basis.size)
+        best, doubtful = (
+            min(plain, careful, key=lambda f: f.loss),
+            doubtful or fit.rank < basis.size,
+        )
+    bound = min(max(plain.dual_bound, (careful or plain).dual_bound), best.loss)
+    return best._replace(dual_bound=bound, doubtful=doubtful and best.loss - bound > HARMLESS_GAP)
 
 
 def _fit_with_far_rows(X: Array, signs: Array, basis: Basis, centre: Array) -> PolynomialFit | None:

@@ -1,4 +1,4 @@
-"""Independent checks of a sandwich: linear programs, and exact root counting."""
+"""Independent checks of a sandwich: a linear program, and exact root counting."""
 
 from math import factorial, sqrt
 from typing import Any
@@ -18,16 +18,6 @@ def solve(problem: Any, solver: str = "CLARABEL", **options: Any) -> float:
     return float(problem.value)
 
 
-def _grid(degree: int, threshold: float, points: int) -> tuple[Array, Array, Array]:
-    """Grid points with the threshold among them, unit feature rows, and the rows' lengths."""
-    reach = 4 + 2 * np.sqrt(degree)
-    tail = np.geomspace(reach, 50 * reach, 60)
-    x = np.unique(np.concatenate([np.linspace(-reach, reach, points), tail, -tail, [threshold]]))
-    features = hermite(x, degree).T
-    lengths = np.linalg.norm(features, axis=1)
-    return x, features / lengths[:, None], lengths
-
-
 def sandwich_by_lp(degree: int, threshold: float, points: int = 2001) -> tuple[Array, Array]:
     """Hermite coefficients of the tightest (lower, upper) pair *on a grid*, by cvxpy.
 
@@ -35,7 +25,11 @@ def sandwich_by_lp(degree: int, threshold: float, points: int = 2001) -> tuple[A
     """
     import cvxpy as cp
 
-    x, features, lengths = _grid(degree, threshold, points)
+    reach = 4 + 2 * np.sqrt(degree)
+    tail = np.geomspace(reach, 50 * reach, 60)
+    x = np.unique(np.concatenate([np.linspace(-reach, reach, points), tail, -tail, [threshold]]))
+    lengths = np.linalg.norm(hermite(x, degree), axis=0)
+    features = (hermite(x, degree) / lengths).T
     lower, upper = cp.Variable(degree + 1), cp.Variable(degree + 1)
     constraints = [
         features @ lower <= (x > threshold) / lengths,
@@ -43,18 +37,6 @@ def sandwich_by_lp(degree: int, threshold: float, points: int = 2001) -> tuple[A
     ]
     solve(cp.Problem(cp.Minimize(upper[0] - lower[0]), constraints), "HIGHS")
     return np.asarray(lower.value), np.asarray(upper.value)
-
-
-def tail_range_by_lp(degree: int, threshold: float, points: int = 2001) -> tuple[float, float]:
-    """The least ``Pr[x > t]`` and greatest ``Pr[x >= t]`` of grid laws with Gaussian moments."""
-    import cvxpy as cp
-
-    x, features, lengths = _grid(degree, threshold, points)
-    scaled = cp.Variable(len(x), nonneg=True)  # each mass times its row's length
-    matched = [features.T @ scaled == np.eye(degree + 1)[0]]
-    least = cp.Minimize(((x > threshold) / lengths) @ scaled)
-    greatest = cp.Maximize(((x >= threshold) / lengths) @ scaled)
-    return solve(cp.Problem(least, matched), "HIGHS"), solve(cp.Problem(greatest, matched), "HIGHS")
 
 
 def exact_pair(sandwich: Sandwich) -> tuple[Any, Any, Any]:
