@@ -156,3 +156,12 @@ def test_a_proof_with_a_gap_or_for_another_tester_fails():
 def test_other_requests_are_refused(learner, tester, options, message):
     with pytest.raises(ValueError, match=message):
         tl.worst_case(learner, tester, **options)
+
+
+def test_every_group_of_strips_has_the_gaussian_moments_exactly():
+    case = solved("averaging, strips")
+    boxes, edges = case.distribution, case.proof.groups
+    group = np.searchsorted(edges, boxes.low[:, 0], side="right") - 1
+    for power, mean in enumerate([1, 0, 1, 0, 3, 0, 15]):
+        totals = np.bincount(group, boxes.masses * boxes.low[:, 1] ** power)
+        assert totals / (2 * np.diff(norm.cdf(edges))) == pytest.approx(mean, abs=1e-5)

@@ -44,7 +44,7 @@ class HalfspaceProgram:
 
     def climb(self) -> Scored:
         """The worst distribution found on a ladder of angles, at far less cost than a proof."""
-        worst, cotangent, ratio = self.attain(0.0), 1 / (self.opt + 0.05 * self.whole_plane), 1.7
+        worst, cotangent, ratio = self.attain(1e-3), 1 / (self.opt + 0.05 * self.whole_plane), 1.7
         while worst.error < 0.499 and cotangent > 0.1 and ratio > 1.03:
             found = self.attain(cotangent / ratio)
             if found.error < 0.99 * worst.error:  # past the peak, so take a shorter step
@@ -61,8 +61,7 @@ class HalfspaceProgram:
             far = near * (1 + 1e-7)
         s, s_low, s_high = self._values(-cotangent * near, -cotangent * far.clip(0, 9), 40, 0.03)
         mass = gaussian_mass(near, far)
-        crossing = -s / cotangent if cotangent else np.where(s < 0, np.inf, 0)
-        below = (gaussian_mass(near, crossing) / mass).clip(0, 1)
+        below = (gaussian_mass(near, -s / cotangent) / mass).clip(0, 1)
         nodes, weights = np.polynomial.legendre.leggauss(8)
         kernel = self.pair.kernel(-ndtri(ndtr(-near) - mass * (nodes + 1) / 2)) @ weights / 2
         features = self._features(near, s, self.pair.degree or 0)

@@ -101,7 +101,7 @@ def worst_case(
         if width is not None:
             pair = replace(pair, width=check_number("width", width, 1e-5, 100))
         elif kind is SigmoidClassifier:
-            pair = _at_best_width(pair, opt)
+            return _at_best_width(pair, opt, tolerance)
         return _halfspace(pair, opt, tolerance)
     raise ValueError(
         f"There is no program for {kind.__name__} with {test.__name__}. The pairs are {SUPPORTED}."
@@ -120,7 +120,7 @@ def _pair(loss: str, tester: Any) -> Pair:
     return Pair(loss, np.inf, degree, np.append(edges[edges >= 0], np.inf))
 
 
-def _at_best_width(pair: Pair, opt: float) -> Pair:
+def _at_best_width(pair: Pair, opt: float, tolerance: float) -> WorstCase:
     """Narrow the loss until the guarantee worsens, judged on a coarse grid."""
     strip = 0 if pair.strips is None else np.diff(pair.strips[:-1]).max()
     tested_locally = pair.degree is None or pair.strips is not None
@@ -131,10 +131,15 @@ def _at_best_width(pair: Pair, opt: float) -> Pair:
         # Just below the best width the guarantee collapses. Extra noise keeps us clear of that.
         error = HalfspaceProgram(replace(pair, width=width), 1.15 * opt, 0.08).climb().error
         if not 0 < error < min(1.03 * least, 0.499):
-            return replace(pair, width=best)
+            break
         if error < least:
             best, least = width, error
         width /= 1.4
+    case = _halfspace(replace(pair, width=best), opt, tolerance)
+    if tested_locally and case.proved > (1 + 2 * tolerance) * case.attained:  # still too near
+        wider = _halfspace(replace(pair, width=1.4 * best), opt, tolerance)
+        return min(case, wider, key=lambda found: found.proved)
+    return case
 
 
 def _halfspace(pair: Pair, opt: float, tolerance: float) -> WorstCase:
