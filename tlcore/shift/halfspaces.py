@@ -74,7 +74,8 @@ class HalfspaceShiftLearner(ShiftLearner):
     Parameters
     ----------
     learner : scikit-learn linear classifier, optional
-        :class:`LocalSearchClassifier` by default. It is fitted to two thirds of the rows.
+        :class:`LocalSearchClassifier` by default. It is fitted to two thirds of the rows. A frozen
+        model that has seen the other third voids the false-alarm rate, and ``assume_gaussian``.
     assume_gaussian : bool
         Take it on trust, as the paper does, that the training marginal is the standard Gaussian.
         No sample can confirm that, and a gap at the boundary makes the bound false. A test then

@@ -98,7 +98,7 @@ class IntersectionShiftLearner(HullShiftLearner):
         reach = check_number("epsilon", epsilon, 0, 1, strict=True) / (4 * faces)
         with np.errstate(over="ignore", invalid="ignore"):
             spread, scores = np.atleast_2d(np.cov(X.T, bias=True)), self._net @ X.T
-        top = np.linalg.norm(spread, 2) if np.isfinite(spread).all() else np.inf
+        top = float(np.linalg.norm(spread, 2)) if np.isfinite(spread).all() else np.inf
         if not (outcome := Outcome.compare("the largest variance", top, 2)):
             return outcome
         crowd = np.mean(np.abs(scores) <= 2 * reach, axis=1).max()

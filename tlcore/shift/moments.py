@@ -130,8 +130,15 @@ class TolerantShiftLearner(MomentShiftLearner):
     The learner of Goel, Shetty, Stavropoulos and Vasilyan (2024). However large the shift,
     ``answered_error_bound`` is that of :class:`MomentShiftLearner` at an eigenvalue of 2 or less.
     ``error_bound`` adds the share removed, which for a small shift is about twice its total
-    variation. So a small shift is accepted even if it ruins the moments. The parameters are
-    those of :class:`MomentShiftLearner`, and each cut of the filter costs one more pass.
+    variation. So a small shift is accepted even if it ruins the moments.
+    Each cut of the filter costs one more pass.
+
+    Parameters
+    ----------
+    degree : int
+        Of the fit and of the filter.
+    reference : Gaussian or Hypercube, optional
+        The expected marginal, as for :class:`MomentShiftLearner`.
 
     Examples
     --------

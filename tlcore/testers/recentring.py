@@ -21,13 +21,21 @@ class RecentringTester(WindowTester):
     The testing half of Algorithms 1 to 3 of Diakonikolas, Kane, Liu and Zarifis (2024). Its model
     is a fitted :class:`RecentringClassifier`; given labels alone, it fits one. It tests the moments
     of all rows, their Kolmogorov distance and trimmed means along each ray of centres, the windows
-    at each centre, and strips round the final boundary. Parameters and ``witness`` are those of
-    :class:`SoftLocalizationTester`, and each centre costs one such test on its survivors.
+    at each centre, and strips round the final boundary. The ``witness`` lists every test.
 
-    It has that tester's departures: thresholds are set for the false-alarm rate, and only the
-    winner gets strips. ``lower_bound``, which covers all halfspaces, is our own: we move the origin
-    onto the fitted boundary, thin the commoner side, append a column of ones, and apply the bound
-    of :class:`StripTester`. It is 0 if the model predicts a constant.
+    Departures: thresholds are set for the false-alarm rate, and only the winner gets strips.
+    ``lower_bound``, which covers all halfspaces, is our own: we move the origin onto the fitted
+    boundary, thin the commoner side, append a column of ones, and apply the bound of
+    :class:`StripTester`. It is 0 if the model predicts a constant.
+
+    Parameters
+    ----------
+    degree : int
+        Of the moments tested in each window.
+    false_alarm : float
+        A Gaussian sample that the model has not seen is rejected with at most this probability.
+    random_state : int, optional
+        Seeds the thinning.
 
     Examples
     --------
