@@ -268,10 +268,11 @@ def _choose_methods(run: _Run) -> None:
 
     if run.goal <= min(0.75 * run.errors, ceiling):
         run.attempt("packing", 0.1)
-    if dimension <= EXACT_COLUMNS:
-        if has_ties and can_branch and dimension > 4:  # ties slow the exact search
-            run.attempt("cones", 0.05)
-        run.attempt("exact", 0.6 if dimension < EXACT_COLUMNS or not can_branch else 0.3)
+    if dimension == EXACT_COLUMNS and can_branch:  # here either may be much the faster
+        run.attempt("cones", 0.03)
+        run.attempt("exact", 0.3)
+    elif dimension <= EXACT_COLUMNS:
+        run.attempt("exact", 0.6)
 
     # Strips win only where a packing would run short of rows.
     strips = "sos" if dimension <= SOS_COLUMNS else "spectral"

@@ -34,7 +34,7 @@ MAX_ENTRIES = 2 * 10**7  # numbers held by all cones together, which limits the 
 FIRST_SWEEPS, LAST_SWEEPS = 4, 128  # for a new cone, when the tree is empty and when it is full
 MAX_BATCH = 16  # cones split at once; it does not depend on the threads, so neither does the result
 STAGE_GROWTH = 3  # of the work from one witness to the next
-LOCAL_SHARE = 0.04  # of the work so far, spent after each witness on a better vector
+LOCAL_SHARE = 0.08  # of the work so far, spent after each witness on a better vector
 
 
 @dataclass
@@ -46,15 +46,17 @@ class _Cone:
     def __lt__(self, other: "_Cone") -> bool:
         return len(self.conflicts) < len(other.conflicts)
 
-    def row_to_split(self) -> int | None:
+    def row_to_split(self, leverages: Array) -> int | None:
         """A scarce row that is still in doubt, or None if no conflict holds two rows.
 
         A row's share of its conflict's price estimates the chance that it is the one in error.
+        A row of high leverage, such as one of a rare category, is a wall that few can use.
         """
         n = len(self.prices)
         is_row = (self.conflicts != UNUSED) & (self.conflicts < n)
         prices = np.where(is_row, self.prices[self.conflicts % n] + 1e-3, 0)
         scores = prices * (1 - prices / prices.sum(axis=1, keepdims=True).clip(1e-3))
+        scores /= leverages[self.conflicts % n]
         scores[np.isin(self.conflicts, [row for row, _ in self.path])] = 0
         return int(self.conflicts.flat[scores.argmax()]) if scores.any() else None
 
@@ -88,7 +90,7 @@ def prove(
                 max_work=min(LOCAL_SHARE * budget.work, budget.remaining / 4), parent=budget
             )
             while going and local.remaining > 2 * least_work(*Z.shape):
-                found.append(search_halfspace(Z, rng, local, v if len(found) % 2 else None))
+                found.append(search_halfspace(Z, rng, local, None if len(found) % 2 else v))
             v = min([v, *found], key=partial(count_errors, Z))
             errors = count_errors(Z, v)
             yield v
@@ -104,6 +106,9 @@ class _Tree:
         self.cones = [_Cone([], self.root.conflicts, self.root.prices)]
         # The leaves as they were when the bound last rose. Later splits only enlarge a witness.
         self.proof, self.bound = self.cones.copy(), len(self.root.conflicts)
+        with np.errstate(all="ignore"):
+            squares = np.square(self.root.Z @ packer.transform).sum(axis=1)
+        self.leverages = np.nan_to_num(squares).clip(1e-100, 1e100)
         self.vectors: list[Array] = []
 
     @property
@@ -124,7 +129,7 @@ class _Tree:
         for _ in range(int(min(MAX_BATCH, 1 + len(cones) // 8, affordable)) if fill < 1 else 0):
             if len(cones[0].conflicts) >= self.goal:
                 break
-            if (row := cones[0].row_to_split()) is None:
+            if (row := cones[0].row_to_split(self.leverages)) is None:
                 # Its conflicts are single rows, so a vector that gets the rest right is as good.
                 self.goal = len(cones[0].conflicts)
                 packing = self._packing(cones[0])
