@@ -45,6 +45,14 @@ def test_memorising_random_labels_is_a_gain_on_these_rows_only(repeats):
     assert "empty: a constant" in str(found) or repeats > 1
 
 
+def test_one_common_row_cannot_decide_the_interval():
+    """The zero row is one draw, so being right on it by chance is no evidence."""
+    X = np.r_[np.random.default_rng(0).normal(size=(60, 2)), np.zeros((300, 2))]
+    y = np.sign(X[:, 0] + 1)
+    held = hold_out(X, y, np.r_[y[:60], -y[60:]], 0.99, Budget(max_work=0.05), 0)
+    assert held.gain > 0.8 and held.low < 0
+
+
 def test_a_gain_from_giving_up_the_rare_class_is_shown():
     rng = np.random.default_rng(0)
     y = np.repeat([0, 1], [380, 20])

@@ -107,6 +107,8 @@ def test_honest_quotes_are_read(read):
         ["0.1", "0.10000000000000000001", "5"],
         ["0", "1e-400", "5"],
         [f"{1700000000 + k}.000000001" for k in range(100)],  # beside whole seconds, a tie
+        [f"{1700000000 + 9001 * k}.000000050" for k in range(100)],  # likewise, over ten days
+        ["0", "1700000000.000000300", "1700000000.000000700"],
     ],
 )
 def test_digits_that_matter_are_never_rounded_away(read, column):
@@ -119,6 +121,11 @@ def test_digits_that_matter_are_never_rounded_away(read, column):
 def test_floats_come_back_exactly(read, spelling, offset):
     values = (offset + np.random.default_rng(0).normal(0, 1000, 200)).tolist()
     assert read({"t": [spelling.format(value) for value in values]}).X.t.tolist() == values
+
+
+def test_padding_and_long_fractions_are_read(read):
+    table = read({"a": ["20000.10000000000000", "5"], "b": ["0." + "3" * 20, "5"]})
+    assert table.X.iloc[0].tolist() == [20000.1, 1 / 3]
 
 
 def test_categories_and_gaps_are_encoded_and_reported(read):

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Binarizer
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_limits
 
@@ -323,6 +324,35 @@ def test_a_model_that_has_seen_the_rows_gets_no_held_out_bound():
     X, y = sample(20_000)
     assert fit(X, y, FrozenEstimator(LogisticRegression().fit(X, y))).accepted_
     assert "before" not in fit(X, y, LogisticRegression(warm_start=True).fit(X, y)).reason_
+
+
+def test_a_warm_start_is_noticed_whatever_its_weights_are_called():
+    class Warm:
+        def __init__(self):
+            self.w, self.grid = None, np.arange(3)
+
+        def fit(self, X, y):
+            if self.w is None:
+                self.w = np.linalg.lstsq(X, y)[0]
+            return self
+
+        def predict(self, X):
+            return np.sign(X @ self.w)
+
+    X, y = sample(100, d=100, rate=0.5)
+    assert fit(X, y, Warm().fit(X, y), REJECT, False).population_error_bound_ >= 0.5
+    assert "before" not in fit(X, y, Warm(), REJECT, False).reason_
+
+
+def test_a_learner_that_writes_over_its_input_falsifies_no_bound():
+    X, y = sample(rate=0)
+    learner, before = make_pipeline(Binarizer(copy=False), LogisticRegression()), X.copy()
+    tester = tl.CertificateTester(max_work=0.1, n_jobs=1)
+    assert fit(X, y, learner).lower_bound_ == 0
+    trial = tl.soundness_trial(learner, tester, X, y)
+    assert trial["lower_bound"] == trial["opt_low"] == 0 and not trial["accepted"]
+    assert not tester.test(X, y, learner.fit(X.copy(), y)).accepted
+    assert np.array_equal(X, before)
 
 
 def test_the_models_own_attributes_are_passed_on():

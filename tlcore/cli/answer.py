@@ -230,8 +230,8 @@ def assess(
     except Interrupted as stop:
         certificate = stop.certificate
     answer = Answer(table, replace(certificate, reading=table.reading), wrong, margin, confidence)
-    if certificate.stopped == "interrupted" or answer.verdict != "these rows only":
-        return replace(answer, interrupted=certificate.stopped == "interrupted")
+    if (stopped := certificate.stopped == "interrupted") or answer.verdict != "these rows only":
+        return replace(answer, interrupted=stopped)
     work = None if budget.max_work is None else (1 - PROOF_SHARE) * budget.max_work
     folds = Budget(max(0.9 * budget.remaining, 1), work)  # a starved search must not decide
     try:

@@ -54,7 +54,8 @@ def hold_out(
 
     Equal rows share a fold, and count as one draw in the interval. Folds share training rows, so
     no exact interval exists. This normal one widens the variance as Nadeau and Bengio (2003) do
-    for random splits, and adds one win and one loss so that it never has width zero.
+    for random splits. It adds one win and one loss, each the size of a random row's group, so that
+    it never has width zero and one large group cannot decide it.
     """
     rng, groups, Z = own_stream(seed, "held out"), copies(X), signed_rows(X, signs, True)
     folds = rng.permutation(groups.max() + 1)[groups] % FOLDS
@@ -71,7 +72,7 @@ def hold_out(
 
     gains = baseline_wrong.astype(float) - wrong
     gain, sizes = float(gains.mean()), np.bincount(groups)
-    squares = np.sum(np.bincount(groups, gains - gain) ** 2) + 2 * np.mean(sizes**2.0)
+    squares = np.sum(np.bincount(groups, gains - gain) ** 2) + 2 * sizes[groups].mean() ** 2
     overlap = 1 + FOLDS / (FOLDS - 1)
     radius = float(norm.ppf((1 + confidence) / 2) * np.sqrt(overlap * squares) / len(X))
     return HeldOut(gain, max(gain - radius, -1), min(gain + radius, 1), wrong, baseline_wrong)

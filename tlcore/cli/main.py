@@ -12,10 +12,12 @@ from typing import Any
 
 import tlcore
 
+Options = dict[str, tuple[str, dict[str, Any]]]  # name: (help, arguments for argparse)
+
 BOOK_FILES = ("_config.yml", "_toc.yml", "_static", "_templates", "chapters")
 COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
 COLUMNS = COLUMN | {"action": "append"}
-TABLE_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
+TABLE_OPTIONS: Options = {
     "label": ("the column to predict; it has two values", COLUMN),
     "predictions": ("your own predicted labels", COLUMN),
     "ignore": ("leave a column out; may be repeated", COLUMNS),
@@ -25,6 +27,15 @@ TABLE_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "decimal": ("the decimal mark (default: a point)", {}),
     "skip_rows": ("lines before the header", {"type": int, "metavar": "N"}),
     "encoding": ("the file's encoding (default: UTF-8)", {}),
+}
+CERTIFY_OPTIONS: Options = {
+    "margin": ("the gain that counts as much better", {"type": float, "default": 0.02}),
+    "confidence": ("for bounds on new rows", {"type": float, "default": 0.99}),
+    "time_limit": ("seconds from reading to the answer", {"type": float, "default": 60}),
+    "max_work": ("a repeatable budget in place of the clock; about 1 a second", {"type": float}),
+    "seed": ("for the search and the folds", {"type": int, "default": 0}),
+    "json": ("print the answer as JSON", {"action": "store_true"}),
+    "save": ("write the certificate to a new file", {"type": Path, "metavar": "FILE"}),
 }
 
 
@@ -49,60 +60,30 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    table = argparse.ArgumentParser(add_help=False)
-    table.add_argument("table", help="a CSV file whose first line names the columns")
-    for name, (meaning, options) in TABLE_OPTIONS.items():
-        table.add_argument(f"--{name.replace('_', '-')}", help=meaning, **options)
-
     parser = argparse.ArgumentParser(prog="tlcore", description=tlcore.__doc__)
     parser.add_argument("--version", action="version", version=tlcore.__version__)
     commands = parser.add_subparsers(required=True, metavar="command")
 
-    def command(name: str, run: Any, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, parents=parents, help=run.__doc__, description=run.__doc__)
+    def command(name: str, run: Any, options: Options) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
         sub.set_defaults(run=run)
+        for option, (meaning, settings) in options.items():
+            meaning += " (default: %(default)s)" if "default" in settings else ""
+            sub.add_argument(f"--{option.replace('_', '-')}", help=meaning, **settings)
         return sub
 
-    certify = command("certify", _certify, table)
-    certify.add_argument(
-        "--margin",
-        type=float,
-        default=0.02,
-        help="the gain that counts as much better (default: 0.02)",
-    )
-    certify.add_argument(
-        "--confidence", type=float, default=0.99, help="for bounds on new rows (default: 0.99)"
-    )
-    certify.add_argument(
-        "--time-limit",
-        type=float,
-        default=60,
-        metavar="SECONDS",
-        help="from reading to the answer (default: 60)",
-    )
-    certify.add_argument(
-        "--max-work", type=float, help="a repeatable budget in place of the clock; about 1 a second"
-    )
-    certify.add_argument("--seed", type=int, default=0)
-    certify.add_argument("--json", action="store_true", help="print the answer as JSON")
-    certify.add_argument(
-        "--save", type=Path, metavar="FILE", help="write the certificate to a new file"
-    )
-
-    command("verify", _verify, table).add_argument("--certificate", required=True, metavar="FILE")
-    command("copy-book", _copy_book).add_argument("folder", type=Path, help="a new or empty folder")
-
-    render = command("render", _render)
+    certify = command("certify", _certify, TABLE_OPTIONS | CERTIFY_OPTIONS)
+    verify = command("verify", _verify, TABLE_OPTIONS)
+    for sub in (certify, verify):
+        sub.add_argument("table", help="a CSV file whose first line names the columns")
+    verify.add_argument("--certificate", required=True, metavar="FILE")
+    copy_book = command("copy-book", _copy_book, {})
+    copy_book.add_argument("folder", type=Path, help="a new or empty folder")
+    render = command("render", _render, {})
     render.add_argument("notebook", type=Path, help="a chapter that papermill has executed")
-    render.add_argument(
-        "-o", "--output", type=Path, metavar="FILE.html", help="default: beside the notebook"
-    )
-
-    reseed = command("reseed", _reseed)
-    reseed.add_argument("seeds", type=int, nargs="+")
-    reseed.add_argument(
-        "--book", type=Path, default=Path(), help="the book's folder (default: here)"
-    )
+    render.add_argument("-o", "--output", type=Path, help="the page (default: beside the notebook)")
+    book = ("the book's folder", {"type": Path, "default": Path()})
+    command("reseed", _reseed, {"book": book}).add_argument("seeds", type=int, nargs="+")
     return parser
 
 

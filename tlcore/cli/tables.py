@@ -78,14 +78,12 @@ def read_table(
     parts, faults = [], []
     features = cells.drop(columns=targets + ignored)
     for name, column in features.items():
+        wanted = name in kept + categories or features.shape[1] == 1
+        if not wanted and _identifies(headers[name], column):
+            notes.append(f"Column {name!r} looks like an identifier, and is left out (see keep).")
+            continue
         try:
-            wanted = name in kept + categories or features.shape[1] == 1
-            if not wanted and _identifies(headers[name], column):
-                notes.append(
-                    f"Column {name!r} looks like an identifier, and is left out (see keep)."
-                )
-            else:
-                parts.append(_encode(column, decimal, name in categories, notes))
+            parts.append(_encode(column, decimal, name in categories, notes))
         except ValueError as fault:
             faults.append(f"Column {name!r} {fault}")
     try:
@@ -95,9 +93,8 @@ def read_table(
     if faults:
         remedy = "Mend the cells, or name a column under ignore, or under categorical for codes."
         raise ValueError("\n".join([*faults, remedy]))
-    widths = sorted((part.shape[1] for part in parts), reverse=True)
-    if not 0 < sum(widths) < MAX_COLUMNS:
-        limit = f"There are {sum(widths)} feature columns, and 1 to {MAX_COLUMNS - 1} are needed."
+    if not 0 < (width := sum(part.shape[1] for part in parts)) < MAX_COLUMNS:
+        limit = f"There are {width} feature columns, and 1 to {MAX_COLUMNS - 1} are needed."
         raise ValueError("\n".join([limit, *notes]))
     X = pd.concat(parts, axis=1).astype(np.float64)
     if X.columns.has_duplicates:
@@ -197,21 +194,25 @@ def _numbers(column: pd.Series, decimal: str) -> pd.Series:
         hint = f" If {other!r} marks decimals, set decimal to it." * (other in cells[dirty[0]])
         raise fault(dirty[0], f"is not a finite number.{hint}")
 
-    # A proof about rounded values may be false of the file's. So no two values may merge, and
-    # where the spacing of floats is felt beside the column's range, no written digit may be lost.
-    size, spread = (
-        (np.abs(values[finite]).max(), np.ptp(values[finite])) if finite.any() else (0, 0)
-    )
-    coarse = np.spacing(size) > min(1e-12 * spread, 1)
+    # A proof about rounded values may be false of the file's. So no two values may merge, and no
+    # digit may be lost unless floats are finely spaced beside both the column's range and 1. The
+    # range alone would pass timestamps whose differences from another column are rounded away.
+    known = values[finite] if finite.any() else np.zeros(1)
+    coarse = np.spacing(np.abs(known).max()) > 1e-12 * min(np.ptp(known), 1)
+    long = coarse and np.fromiter(map(len, text), int) > 15  # a float keeps any 15 digits
     seen: dict[float, Decimal] = {}
-    for place in np.flatnonzero(finite & (coarse | pd.Index(values).duplicated(keep=False))):
-        value = values[place]
+    for place in np.flatnonzero(finite & (long | pd.Index(values).duplicated(keep=False))):
+        value = float(values[place])
         written = Decimal(TRUTH_VALUES.get(text[place].lower(), text[place]))
-        last_digit = Decimal(1).scaleb(int(written.as_tuple().exponent))
-        lost = coarse and abs(written - Decimal(value)) >= last_digit
-        if lost or seen.setdefault(value, written) != written:
+        if (coarse and _loses_digits(written, value)) or seen.setdefault(value, written) != written:
             raise fault(place, "has more digits than can be kept. Subtract an offset, or round it.")
     return pd.Series(values[codes], column.index, name=column.name)
+
+
+def _loses_digits(written: Decimal, value: float) -> bool:
+    """Whether ``written`` is neither the float to so many places, nor its shortest spelling."""
+    last_digit = Decimal(1).scaleb(int(written.as_tuple().exponent))
+    return abs(written - Decimal(value)) >= last_digit and written != Decimal(repr(value))
 
 
 def _labels(columns: list[pd.Series], decimal: str) -> list[pd.Series]:

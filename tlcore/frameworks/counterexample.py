@@ -1,6 +1,5 @@
 """A search for a sample that a tester accepts, although its learner does badly on it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import count
@@ -11,8 +10,8 @@ from warnings import warn
 import numpy as np
 from sklearn.base import clone
 
-from tlcore.frameworks.families import SIZES, Choices, Family, families
-from tlcore.frameworks.parts import check_part, scores
+from tlcore.frameworks.families import families, next_design
+from tlcore.frameworks.parts import check_part, run_tester, scores
 from tlcore.learners.exact import ExactClassifier
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.rounding import rounding_error
@@ -22,8 +21,6 @@ from tlcore.numerics.validation import Array, Seed, check_choice, check_integer,
 from tlcore.problems.hard import rotated
 from tlcore.testers.outcome import Outcome
 
-ROTATIONS = [np.pi / 4, 0.0, 0.0, 0.3, 1.0, np.pi / 2, 2.5, 4.0]
-OPENING = 16  # tries before small samples, and changes to a near miss, are used
 EXACT_WORK = 0.5  # for one sample
 
 
@@ -37,10 +34,8 @@ class Counterexample:
         Two columns, and labels of -1.0 and +1.0.
     outcome : Outcome
         What ``tester.test(X, y, model)`` returns, for the learner fitted to ``X`` and ``y``.
-    error : float
-        That model's error on these rows.
-    opt : float
-        The error of the exact learner's halfspace, so never below the least error on these rows.
+    error, opt : float
+        The errors on these rows of that model, and of the best halfspace that was found.
     unsound : bool
         The tester accepted, and ``error > ratio * opt + epsilon``.
     false_bound : bool
@@ -118,101 +113,55 @@ def find_counterexample(
     check_number("epsilon", epsilon, 0, 1)
     check_choice("fit_intercept", fit_intercept, [True, False])
     check_number("time_limit", time_limit, 0, strict=time_limit != np.inf)
-    budget = Budget(
-        time_limit, None if max_tries is None else check_integer("max_tries", max_tries)
-    )
-    search = Search(
-        learner, tester, ratio, epsilon, fit_intercept, check_integer("min_rows", min_rows, 10)
-    )
-    for attempt in search.attempts(budget, own_stream(random_state, "counterexample")):
-        if attempt.unsound or attempt.false_bound:
-            again = search.judge(attempt.X, attempt.y, attempt.design)
-            if (again.unsound, again.false_bound) == (attempt.unsound, attempt.false_bound):
-                return again
-    if search.crash and not search.judged:
-        raise search.crash
-    if not search.accepted:
-        warn(f"The tester accepted none of {search.judged} samples.", UserWarning, stacklevel=2)
-    return None
+    check_integer("min_rows", min_rows, 10)
+    tries = None if max_tries is None else check_integer("max_tries", max_tries)
+    budget, rng = Budget(time_limit, tries), own_stream(random_state, "counterexample")
 
-
-@dataclass
-class Search:
-    """The tries of one search, and counts of how they went."""
-
-    learner: Any
-    tester: Any
-    ratio: float
-    epsilon: float
-    fit_intercept: bool = False
-    min_rows: int = 50
-    judged: int = 0
-    accepted: int = 0
-    crash: Exception | None = None
-
-    def attempts(self, budget: Budget, rng: np.random.Generator) -> Iterator[Counterexample]:
-        """Yield a record of every try, wrong or not. A try is one unit of the budget's work."""
-        grids = families(self.learner, self.tester)
-        nearest, margin, pace = None, -np.inf, 0.0
-        for step in count():
-            name, design = _next_design(step, grids, nearest, rng)
-            draw, options = grids[name].draw, {key: design[key] for key in grids[name].choices}
-            if pace and budget.max_work is None:  # allow for a time that is quadratic in the rows
-                design["n"] = int(min(design["n"], pace * np.sqrt(budget.remaining)))
-            design["n"] = max(design["n"], self.min_rows)
-            X, y = draw(design["n"], rng, **options)
-            started = monotonic()
-            try:
-                attempt = self.judge(rotated(X, design["rotation"]), y, design)
-            except Exception as error:
-                self.crash = self.crash or error
-            else:
-                pace = max(pace, len(X) / np.sqrt(monotonic() - started + 1e-6))
-                self.judged += 1
-                self.accepted += attempt.outcome.accepted
-                miss = attempt.error - self.ratio * attempt.opt
-                if attempt.outcome.accepted and miss > margin:
-                    nearest, margin = design, miss
-                yield attempt
-            budget.spend(1)
-            if budget.exhausted or (step >= 20 and not self.judged):
-                return
-
-    def judge(self, X: Array, y: Array, design: dict[str, Any]) -> Counterexample:
+    def judge(X: Array, y: Array, design: dict[str, Any]) -> Counterexample:
         """Run learner and tester on copies of one sample, and compare with the exact learner."""
-        model = fit_within(None, self.learner, X.copy(), y.copy())
-        outcome = clone(self.tester, safe=False).test(X.copy(), y.copy(), model)
-        if not isinstance(outcome, Outcome):
-            raise TypeError(f"The tester must return an Outcome, not {outcome!r}.")
-        error = float(np.mean((scores(model, X.copy()) > 0) != (y > 0)))
+        model = fit_within(None, learner, X.copy(), y.copy())
+        outcome = run_tester(clone(tester, safe=False), X.copy(), y.copy(), model)
+        error = float(np.mean((scores(model, X) > 0) != (y > 0)))
 
         @cache
         def opt(intercept: bool) -> float:
             exact = ExactClassifier(fit_intercept=intercept, max_work=EXACT_WORK)
             return exact.fit(X, y).errors_ / len(X)
 
-        least = opt(self.fit_intercept) if outcome.accepted or outcome.lower_bound else np.nan
-        unsound = bool(outcome.accepted and error > self.ratio * least + self.epsilon)
+        least = opt(fit_intercept) if outcome.accepted or outcome.lower_bound else np.nan
+        unsound = bool(outcome.accepted and error > ratio * least + epsilon)
         claimed = outcome.lower_bound - rounding_error(steps=16)
         false_bound = bool(claimed > 0 and claimed > opt(not outcome.origin_only))
         return Counterexample(X, y, outcome, error, least, unsound, false_bound, design)
 
-
-def _next_design(
-    step: int, grids: dict[str, Family], nearest: dict[str, Any] | None, rng: np.random.Generator
-) -> tuple[str, dict[str, Any]]:
-    """Each family's first choices, then random ones, alternating with changes to a near miss."""
-    names = [name for name, family in grids.items() if family.first_try <= step]
-    vary = nearest if step >= OPENING and step % 2 else None
-    due = [name for name in names if grids[name].first_try == step]
-    name = due[0] if due else vary["family"] if vary else names[rng.integers(len(names))]
-    # Few rows give any learner some excess error. That is the dullest find, so it is sought last.
-    sizes = [n for n in SIZES if n >= SIZES[0] or step >= OPENING]
-    choices: Choices = {"n": sizes, "rotation": ROTATIONS, **grids[name].choices}
-    design = {
-        key: values[0 if due else rng.integers(len(values))] for key, values in choices.items()
-    }
-    if vary and not due:
-        changed = rng.choice(list(choices), 2, replace=False)
-        design = vary | {str(key): design[key] for key in changed}
-    return name, {"family": name, **design}
+    grids, verdicts, crash = families(learner, tester), [], None
+    nearest, margin, pace = None, -np.inf, 0.0
+    for step in count():
+        design = next_design(step, grids, nearest, rng)
+        if pace and max_tries is None:  # allow for a time that is quadratic in the rows
+            design["n"] = int(min(design["n"], pace * np.sqrt(budget.remaining)))
+        design["n"] = max(design["n"], min_rows)
+        draw, options = grids[design["family"]]
+        X, y = draw(design["n"], rng, **{key: design[key] for key in options})
+        started = monotonic()
+        try:
+            found = judge(rotated(X, design["rotation"]), y, design)
+        except Exception as error:
+            crash = crash or error
+        else:
+            pace = max(pace, len(X) / np.sqrt(monotonic() - started + 1e-6))
+            verdicts.append(found.outcome.accepted)
+            if found.unsound or found.false_bound:
+                again = judge(found.X, y, design)
+                if (again.unsound, again.false_bound) == (found.unsound, found.false_bound):
+                    return again
+            if found.outcome.accepted and (miss := found.error - ratio * found.opt) > margin:
+                nearest, margin = design, miss
+        budget.spend(1)
+        if budget.exhausted or (step >= 20 and not verdicts):
+            break
+    if crash and not verdicts:
+        raise crash
+    if not any(verdicts):
+        warn(f"The tester accepted none of {len(verdicts)} samples.", UserWarning, stacklevel=2)
+    return None

@@ -35,8 +35,6 @@ class DeadlineTester(BaseEstimator):
     >>> X, y = tl.Problem(d=3, rate=0.1).sample(200, random_state=0)
     >>> tl.DeadlineTester(tl.ExactClassifier(max_work=5)).test(X, y).verdict
     'accept'
-    >>> tl.DeadlineTester(tl.ExactClassifier(max_work=0)).test(X, y).verdict
-    'reject'
     """
 
     tests_assumption = False

@@ -13,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier, SGDClassifier
 from sklearn.svm import LinearSVC
 
-from tlcore.frameworks.parts import is_built_in, remembers_a_fit, scores
+from tlcore.frameworks.parts import for_signs, is_built_in, remembers_a_fit, scores
 from tlcore.learners.base import HalfspaceClassifier
 from tlcore.learners.exact import ExactClassifier
 from tlcore.numerics.confidence import rate_lower_bound, rate_upper_bound, vc_upper_bound
@@ -21,14 +21,7 @@ from tlcore.numerics.timeouts import fit_within
 from tlcore.numerics.validation import Array, check_number
 from tlcore.testers.certificate import CertificateTester
 
-LINEAR = (
-    HalfspaceClassifier
-    | LinearSVC
-    | LogisticRegression
-    | Perceptron
-    | RidgeClassifier
-    | SGDClassifier
-)
+SKLEARN_LINEAR = LinearSVC | LogisticRegression | Perceptron | RidgeClassifier | SGDClassifier
 
 
 @dataclass(frozen=True)
@@ -48,10 +41,11 @@ class Evidence:
 
     X: Array
     signs: Array
+    classes: Array
     held: Array
     ratio: float
     epsilon: float
-    confidence: float
+    failure: float  # for each of the three events
     fit_intercept: bool
     least: int = 0
     source: Any = None  # who stated ``least``
@@ -59,25 +53,23 @@ class Evidence:
     fewest: float = inf  # errors of the best halfspace seen
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def failure(self) -> float:
-        return (1 - self.confidence) / 3
-
     def fit(self, learner: Any, rows: Array, seconds: float | None = None) -> Candidate:
         """Fit on the marked rows, and bound the error in a way that suits what the model saw."""
+        learner = for_signs(learner, self.classes)
         model = fit_within(seconds, learner, self.X[rows], self.signs[rows])
         margins = scores(model, self.X)
         wrong = (margins > 0) != (self.signs > 0)
         if isinstance(model, HalfspaceClassifier) and not self.fit_intercept:
             wrong |= margins == 0
         errors, held_errors = int(wrong.sum()), int(wrong[self.held].sum())
-        n, d = self.X.shape
         if remembers := remembers_a_fit(learner):
             name = type(learner).__name__
             self.notes.append(f"{name} was fitted before, so no row counts as held out from it.")
+        inner = model.estimator if isinstance(model, FrozenEstimator) else model
         if not remembers and not rows[self.held].any():
             bound = rate_upper_bound(held_errors, int(self.held.sum()), self.failure)
-        elif isinstance(model.estimator if isinstance(model, FrozenEstimator) else model, LINEAR):
+        elif isinstance(inner, HalfspaceClassifier | SKLEARN_LINEAR):
+            n, d = self.X.shape
             bound = vc_upper_bound(errors, n, d + 1, self.failure)  # true of all halfspaces at once
         else:
             bound = 1.0
@@ -96,14 +88,6 @@ class Evidence:
         if type(source) not in (CertificateTester, ExactClassifier):
             self.claimed = max(self.claimed, count)
 
-    def check_consistent(self) -> None:
-        """Raise if a halfspace that was fitted refutes the tester."""
-        if self.fewest < self.claimed:
-            raise ValueError(
-                f"The tester's lower_bound is false: it claims {self.claimed} errors for every "
-                f"halfspace, and one makes {self.fewest}."
-            )
-
     def opt_bound(self, least: int) -> float:
         """A floor under the population's opt, if every halfspace errs on ``least`` rows."""
         return rate_lower_bound(least, len(self.X), self.failure)
@@ -121,7 +105,12 @@ class Evidence:
         return candidate is not None and self.least >= self.needed(candidate)
 
     def conclusion(self, candidate: Candidate) -> str:
-        """Say whether the guarantee is proved, for which class, and on whose word."""
+        """Say what is proved, and on whose word. Raise if a fitted halfspace refutes that word."""
+        if self.fewest < self.claimed:
+            raise ValueError(
+                f"The tester's lower_bound is false: it claims {self.claimed} errors for every "
+                f"halfspace, and one makes {self.fewest}."
+            )
         guarantee = "The guarantee" + ("" if self.fit_intercept else ", through the origin only,")
         if not self.proves(candidate):
             return f"{guarantee} is not proved."

@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from tlcore.learners.base import BinaryClassifier
 from tlcore.numerics.validation import Array
+from tlcore.testers.outcome import Outcome
 
 LABEL_PARAMETERS = ("class_weight", "pos_label", "constant", "param_grid", "param_distributions")
 
@@ -19,11 +20,19 @@ def check_part(name: str, part: Any, method: str) -> None:
         raise TypeError(f"{name} must be an object with a {method} method, not {part!r}.")
 
 
+def run_tester(tester: Any, X: Array, y: Array, model: Any) -> Outcome:
+    """The tester's outcome, which must be an :class:`Outcome`."""
+    if not isinstance(outcome := tester.test(X, y, model), Outcome):
+        raise TypeError(f"The tester must return an Outcome, not {outcome!r}.")
+    return outcome
+
+
 def scores(model: Any, X: Array) -> Array:
     """A number for each row, positive where a model fitted to labels of -1 and +1 predicts +1."""
     if isinstance(model, BinaryClassifier):
         return model.decision_function(X)
-    predictions = np.asarray(model.predict(X), dtype=np.float64).ravel()
+    # A model may write over its input, and a bound on the altered rows would be false of X.
+    predictions = np.asarray(model.predict(X.copy()), dtype=np.float64).ravel()
     if len(predictions) != len(X) or np.isnan(predictions).any():
         raise ValueError("predict must return one label for each row, and no NaN.")
     return predictions
@@ -51,13 +60,20 @@ def for_signs(learner: Any, classes: Array) -> Any:
 
 
 def remembers_a_fit(learner: Any) -> bool:
-    """Whether a fresh copy holds fitted attributes, as after freezing or for a warm start."""
-    return any(
-        name.endswith("_") and not name.startswith("_") and value is not None
-        for part in _nested(clone(learner, safe=False), set())
-        for name, value in getattr(part, "__dict__", {}).items()
-        if name not in signature(part.__init__).parameters
-    )
+    """Whether a fresh copy holds fitted attributes, or arrays that its constructor did not make."""
+    for part in _nested(clone(learner, safe=False), set()):
+        state, parameters = getattr(part, "__dict__", {}), signature(part.__init__).parameters
+        own = {name: value for name, value in state.items() if name not in parameters}
+        if any(n.endswith("_") and not n.startswith("_") and own[n] is not None for n in own):
+            return True
+        if arrays := [name for name in own if isinstance(own[name], np.ndarray)]:
+            try:
+                new = type(part)(**{name: state[name] for name in parameters if name in state})
+            except Exception:
+                return True
+            if not all(np.array_equal(own[name], getattr(new, name, [])) for name in arrays):
+                return True
+    return False
 
 
 def is_built_in(source: Any) -> bool:

@@ -5,6 +5,7 @@ lets a tester vouch for it, and falls back otherwise. Framework 4 filters the ro
 """
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from time import monotonic
 from typing import Any
 
@@ -16,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tlcore.certificates.certify import check_columns
 from tlcore.frameworks.evidence import Candidate, Evidence
-from tlcore.frameworks.parts import check_part, for_signs, scores
+from tlcore.frameworks.parts import check_part, run_tester, scores
 from tlcore.learners.base import BinaryClassifier, HalfspaceClassifier
 from tlcore.learners.exact import ExactClassifier
 from tlcore.learners.local_search import LocalSearchClassifier
@@ -36,32 +37,24 @@ ENDINGS = {  # by the fallback's optimal_
 }
 
 
+@dataclass(eq=False, repr=False)
 class TesterLearner(BinaryClassifier):
     """Learn a classifier, and prove how it compares with the best halfspace.
 
     The recipe of survey section 2.2. The fast learner's result is accepted only when the tester
-    passes *and* the sample proves
-
-        population error <= ratio * opt + epsilon
-
-    at the given confidence. Otherwise the fallback runs. Either way the bounds below hold on every
-    distribution: a wrong assumption costs time, or weakens the bounds, and never falsifies them.
-    Population bounds assume that the rows are independent draws from one distribution, and that
-    the learner's parameters were not tuned on them. A learner that carries an earlier fit, as a
-    ``FrozenEstimator`` does, gets a VC bound if it is linear, and otherwise none.
+    passes *and* the sample proves ``population error <= ratio * opt + epsilon``. Otherwise the
+    fallback runs. A wrong assumption costs time, or weakens the bounds, and never falsifies them.
+    Population bounds need independent rows from one distribution, on which the learner's parameters
+    were not tuned. A learner that carries an earlier fit gets a VC bound if linear, or else none.
 
     Parameters
     ----------
     learner : classifier, optional
-        The fast learner: anything with ``fit`` and ``predict``. If it raises an error or overruns,
-        there is a warning and the fallback runs. :class:`LocalSearchClassifier` by default.
+        The fast learner, by default :class:`LocalSearchClassifier`. If it fails, the fallback runs.
     tester : object, optional
-        Anything whose ``test(X, y, model)`` returns an :class:`Outcome`. Its ``lower_bound`` is
-        all that is taken as known about opt, so a verdict alone proves nothing.
-        :class:`CertificateTester` by default.
+        By default :class:`CertificateTester`. Only its ``lower_bound`` is taken as known about opt.
     fallback : classifier or False, optional
-        The slow learner. :class:`ExactClassifier` by default; ``False`` for none. Unless its
-        ``optimal_`` is true, it replaces the fast classifier only if no worse on the held-out rows.
+        The slow learner, by default :class:`ExactClassifier`. ``False`` for none.
     outlier_filter : SpectralFilter, optional
         Gives Framework 4. The learner and tester see only the rows that it keeps, and the test
         rejects if it removes more than ``epsilon`` of them.
@@ -73,13 +66,11 @@ class TesterLearner(BinaryClassifier):
         The probability, over the sample, with which all population bounds hold together.
     fit_intercept : bool
         Whether opt is over all halfspaces, or those through the origin, for which a row on the
-        boundary counts as an error. If a tester accepts with a bound for the origin only, and all
-        halfspaces are wanted, a certificate is sought before the fallback runs.
+        boundary counts as an error.
     holdout : float
         The share of rows kept from the fast learner, to bound its population error.
     shortcut : bool
-        Skip the tester when held-out error alone proves error at most ``epsilon``, as it can
-        without label noise.
+        Skip the tester when held-out error alone proves error at most ``epsilon``.
     learner_time_limit : float, optional
         Seconds after which the fast learner is killed. It then runs in a process of its own.
     time_limit : float
@@ -111,8 +102,7 @@ class TesterLearner(BinaryClassifier):
     reason_ : str
         What happened, in words, and anything unchecked on which the bounds rest.
     error_, lower_bound_, excess_bound_ : float
-        On the rows given to ``fit``: the error of ``model_``, a floor under every halfspace's
-        error, and the difference.
+        On these rows: the error of ``model_``, a floor under every halfspace's, and the gap.
     population_error_bound_, population_lower_bound_, population_excess_bound_ : float
         The same for further draws from the source of the rows.
 
@@ -125,42 +115,23 @@ class TesterLearner(BinaryClassifier):
     (True, 'fast')
     """
 
-    def __init__(
-        self,
-        learner: Any = None,
-        tester: Any = None,
-        fallback: Any = None,
-        *,
-        outlier_filter: Any = None,
-        ratio: float = 5,
-        epsilon: float = 0.01,
-        confidence: float = 0.99,
-        fit_intercept: bool = True,
-        holdout: float = 0.2,
-        shortcut: bool = False,
-        learner_time_limit: float | None = None,
-        time_limit: float = 120,
-        max_work: float | None = None,
-        n_jobs: int = -1,
-        progress: bool = True,
-        random_state: Seed = 0,
-    ) -> None:
-        self.learner = learner
-        self.tester = tester
-        self.fallback = fallback
-        self.outlier_filter = outlier_filter
-        self.ratio = ratio
-        self.epsilon = epsilon
-        self.confidence = confidence
-        self.fit_intercept = fit_intercept
-        self.holdout = holdout
-        self.shortcut = shortcut
-        self.learner_time_limit = learner_time_limit
-        self.time_limit = time_limit
-        self.max_work = max_work
-        self.n_jobs = n_jobs
-        self.progress = progress
-        self.random_state = random_state
+    learner: Any = None
+    tester: Any = None
+    fallback: Any = None
+    _: KW_ONLY
+    outlier_filter: Any = None
+    ratio: float = 5
+    epsilon: float = 0.01
+    confidence: float = 0.99
+    fit_intercept: bool = True
+    holdout: float = 0.2
+    shortcut: bool = False
+    learner_time_limit: float | None = None
+    time_limit: float = 120
+    max_work: float | None = None
+    n_jobs: int = -1
+    progress: bool = True
+    random_state: Seed = 0
 
     def _fit(self, X: Array, signs: Array) -> None:
         evidence = self._hold_out(X, signs)
@@ -179,16 +150,14 @@ class TesterLearner(BinaryClassifier):
         learner = self._default_learner() if self.learner is None else self.learner
         # The filter is fitted here without the held rows, so that the classifier never sees them.
         rows = ~evidence.held
-        rows[rows.copy()] = self._kept(evidence.X[rows])
+        rows[~evidence.held] = self._kept(evidence.X[rows])
         if len(np.unique(evidence.signs[rows])) < 2:
             reason = "the holdout and any filter left the learner fewer than two classes"
             if self.fallback is False:
                 raise ValueError(f"There is no fallback, and {reason}.")
         else:
             try:
-                return evidence.fit(
-                    for_signs(learner, self.classes_), rows, self.learner_time_limit
-                )
+                return evidence.fit(learner, rows, self.learner_time_limit)
             except Exception as error:
                 if self.fallback is False:
                     raise
@@ -208,18 +177,18 @@ class TesterLearner(BinaryClassifier):
             self.outcome_ = Outcome("inconclusive", "held-out error made a test unnecessary")
             return True
         kept = self._kept(evidence.X)  # errors on the kept rows are errors on all rows
-        X, signs, removed = evidence.X[kept], evidence.signs[kept], 1 - kept.mean()
-        if removed > self.epsilon or len(np.unique(signs)) < 2:
+        if (removed := 1 - kept.mean()) > self.epsilon or len(np.unique(evidence.signs[kept])) < 2:
             reason = f"the filter removed {removed:.1%} of the rows"
             self.outcome_ = Outcome("reject", reason, removed, self.epsilon)
             self.assumption_passed_ = False
             return False
 
         def consult(tester: Any) -> Outcome:
+            X, signs = evidence.X[kept], evidence.signs[kept]
             if type(tester) is CertificateTester:  # a subclass may have a test of its own
                 outcome = tester.prove(X, signs, evidence.needed(fast), fast.model)
-            elif not isinstance(outcome := tester.test(X, signs, fast.model), Outcome):
-                raise TypeError(f"The tester must return an Outcome, not {outcome!r}.")
+            else:
+                outcome = run_tester(tester, X, signs, fast.model)
             if not (outcome.origin_only and self.fit_intercept):
                 evidence.add_lower_bound(outcome.lower_bound, len(X), tester)
             return outcome
@@ -231,9 +200,8 @@ class TesterLearner(BinaryClassifier):
         if self.outcome_.origin_only and self.fit_intercept:
             evidence.notes.append("That bound on opt is of use only with fit_intercept=False.")
             if self.outcome_.accepted and self.fallback is not False:
-                evidence.notes.append(
-                    f"In its place, {consult(self._default_tester(budget)).reason}."
-                )
+                certified = consult(self._default_tester(budget))
+                evidence.notes.append(f"In its place, {certified.reason}.")
         if self.outcome_.accepted and not evidence.proves(fast):
             evidence.notes.append("That proves less than was asked for.")
         return self.outcome_.accepted
@@ -246,10 +214,11 @@ class TesterLearner(BinaryClassifier):
         if fast and self.fallback is None and budget.exhausted:
             evidence.notes.append("The fallback ran out of time before it began.")
             return fast
-        learner = self._default_fallback(budget) if self.fallback is None else self.fallback
+        if (learner := self.fallback) is None:
+            learner = ExactClassifier(**self._options(budget.share(1)))
         # A halfspace may use every row, because a VC term covers it.
         rows = ~evidence.held | isinstance(learner, HalfspaceClassifier)
-        slow = evidence.fit(for_signs(learner, self.classes_), rows)
+        slow = evidence.fit(learner, rows)
         if isinstance(learner, ExactClassifier) and learner.fit_intercept >= self.fit_intercept:
             evidence.add_lower_bound(slow.model.lower_bound_, len(rows), learner)
         optimal = getattr(slow.model, "optimal_", None)
@@ -274,12 +243,13 @@ class TesterLearner(BinaryClassifier):
             check_columns("auto", X.shape[1] + self.fit_intercept)
         order = own_stream(self.random_state, "recipe").permutation(len(X))
         held = order < self.holdout * (len(X) - 1)
+        failure = (1 - self.confidence) / 3
         return Evidence(
-            X, signs, held, self.ratio, self.epsilon, self.confidence, self.fit_intercept
+            X, signs, self.classes_, held, self.ratio, self.epsilon, failure, self.fit_intercept
         )
 
     def _report(self, chosen: Any, route: str, evidence: Evidence) -> None:
-        evidence.check_consistent()
+        sentences = [f"Tester: {self.outcome_}.", *evidence.notes, evidence.conclusion(chosen)]
         n, least = len(evidence.X), evidence.least
         self.model_, self.route_, self.guaranteed_ = chosen.model, route, evidence.proves(chosen)
         self.error_, self.lower_bound_ = chosen.errors / n, least / n
@@ -287,7 +257,6 @@ class TesterLearner(BinaryClassifier):
         self.population_error_bound_ = chosen.error_bound
         self.population_lower_bound_ = evidence.opt_bound(least)
         self.population_excess_bound_ = max(0.0, chosen.error_bound - self.population_lower_bound_)
-        sentences = [f"Tester: {self.outcome_}.", *evidence.notes, evidence.conclusion(chosen)]
         self.reason_ = " ".join([*sentences, note_repeats(evidence.X, evidence.held)]).strip()
 
     def _kept(self, X: Array) -> Array:
@@ -307,9 +276,6 @@ class TesterLearner(BinaryClassifier):
         share = budget.share(CERTIFICATE_SHARE)
         share.spend(share.time_limit)  # certify keeps its own count, so charge the whole share
         return CertificateTester(n_jobs=self.n_jobs, progress=self.progress, **self._options(share))
-
-    def _default_fallback(self, budget: Budget) -> ExactClassifier:
-        return ExactClassifier(**self._options(budget.share(1)))
 
     def _options(self, share: Budget) -> dict[str, Any]:
         limits = {"time_limit": share.time_limit, "max_work": share.max_work}

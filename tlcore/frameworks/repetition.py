@@ -1,5 +1,6 @@
 """Boosting a learner's confidence by repetition."""
 
+from dataclasses import KW_ONLY, dataclass
 from math import ceil, log, sqrt
 from typing import Any
 
@@ -21,6 +22,7 @@ def repeats_needed(failure: float, learner_failure: float = 0.5) -> int:
     return ceil(log(failure / 2) / log(learner_failure) - 1e-9)
 
 
+@dataclass(eq=False, repr=False)
 class RepeatedClassifier(BinaryClassifier):
     """Run a learner on disjoint parts of the sample, and keep the run that is best on fresh rows.
 
@@ -65,20 +67,12 @@ class RepeatedClassifier(BinaryClassifier):
     (8, 0.06)
     """
 
-    def __init__(
-        self,
-        learner: Any,
-        *,
-        failure: float = 0.01,
-        learner_failure: float = 0.5,
-        holdout: float = 0.2,
-        random_state: Seed = 0,
-    ) -> None:
-        self.learner = learner
-        self.failure = failure
-        self.learner_failure = learner_failure
-        self.holdout = holdout
-        self.random_state = random_state
+    learner: Any
+    _: KW_ONLY
+    failure: float = 0.01
+    learner_failure: float = 0.5
+    holdout: float = 0.2
+    random_state: Seed = 0
 
     def _fit(self, X: Array, signs: Array) -> None:
         check_part("learner", self.learner, "fit")
@@ -98,7 +92,7 @@ class RepeatedClassifier(BinaryClassifier):
 
     def _run(self, X: Array, signs: Array, rng: np.random.Generator) -> Any:
         learner = for_signs(self.learner, self.classes_) if np.ptp(signs) else DummyClassifier()
-        for name in learner.get_params() if hasattr(learner, "get_params") else []:
+        for name in getattr(learner, "get_params", dict)():
             if name.endswith("random_state"):
                 learner.set_params(**{name: int(rng.integers(2**31))})
         return fit_within(None, learner, X, signs)

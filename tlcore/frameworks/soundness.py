@@ -1,5 +1,6 @@
 """The soundness experiment: does a tester accept a sample on which its learner does badly?"""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,16 @@ def soundness_trial(
 ) -> dict[str, Any]:
     """Fit the learner, run the tester on its model, and find the least error on the same rows.
 
-    Returns
-    -------
-    dict
-        ``accepted`` and ``lower_bound`` are the tester's, and ``error`` is the learner's. The least
-        error of any halfspace is between ``opt_low`` and ``opt_high``, which are equal if the
-        exact search ended within ``max_work``.
+    The result holds the tester's ``accepted`` and ``lower_bound``, and the learner's ``error``. The
+    least error is between ``opt_low`` and ``opt_high``, which meet if ``max_work`` was enough.
     """
-    model = fit_within(None, learner, X, y)
-    outcome = tester.test(X, y, model)
+    model = fit_within(None, learner, copy(X), y)  # either part may write over its input
+    outcome = tester.test(copy(X), y, model)
     exact = ExactClassifier(fit_intercept=fit_intercept, max_work=max_work).fit(X, y)
     return {
         "accepted": outcome.accepted,
         "lower_bound": outcome.lower_bound,
-        "error": float(np.mean(model.predict(X) != y)),
+        "error": float(np.mean(model.predict(copy(X)) != y)),
         "opt_low": exact.lower_bound_,
         "opt_high": exact.errors_ / len(X),
     }

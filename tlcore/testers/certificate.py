@@ -1,5 +1,7 @@
 """The tester that assumes nothing, and accepts on a certificate."""
 
+from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from math import ceil
 from typing import Any
 
@@ -12,6 +14,7 @@ from tlcore.numerics.validation import Seed, check_labels, check_number, check_p
 from tlcore.testers.outcome import Outcome
 
 
+@dataclass(eq=False, repr=False)
 class CertificateTester(BaseEstimator):
     """Accept a classifier once :func:`certify` has proved that no halfspace is much better.
 
@@ -50,26 +53,15 @@ class CertificateTester(BaseEstimator):
 
     tests_assumption = False
 
-    def __init__(
-        self,
-        *,
-        ratio: float = 5,
-        epsilon: float = 0.01,
-        fit_intercept: bool = True,
-        time_limit: float = 60,
-        max_work: float | None = None,
-        n_jobs: int = -1,
-        progress: bool = True,
-        random_state: Seed = 0,
-    ) -> None:
-        self.ratio = ratio
-        self.epsilon = epsilon
-        self.fit_intercept = fit_intercept
-        self.time_limit = time_limit
-        self.max_work = max_work
-        self.n_jobs = n_jobs
-        self.progress = progress
-        self.random_state = random_state
+    _: KW_ONLY
+    ratio: float = 5
+    epsilon: float = 0.01
+    fit_intercept: bool = True
+    time_limit: float = 60
+    max_work: float | None = None
+    n_jobs: int = -1
+    progress: bool = True
+    random_state: Seed = 0
 
     def test(self, X: Any, y: Any = None, model: Any = None) -> Outcome:
         """Test a fitted ``model``, which may be any classifier, on these rows and labels."""
@@ -79,22 +71,23 @@ class CertificateTester(BaseEstimator):
             raise ValueError("CertificateTester needs labels, and a fitted model.")
         n = len(check_points(X))
         classes, signs = check_labels(y, n)
-        predicted = np.ravel(model.predict(X))
+        predicted = np.ravel(model.predict(copy(X)))  # it may write over its input
         if len(predicted) != n or not np.isin(predicted, classes).all():
             raise ValueError(f"The model must predict one of {classes.tolist()} for each row.")
         errors = np.count_nonzero(predicted != classes[(signs > 0).astype(int)])
         return self.prove(X, y, max(ceil((errors - epsilon * n) / ratio), 0), model)
 
     def prove(self, X: Any, y: Any, needed: int, model: Any = None) -> Outcome:
-        """Accept on a proof that every halfspace errs on ``needed`` rows. ``model`` is a hint."""
+        """Accept on a proof that every halfspace errs on ``needed`` rows. A linear model helps."""
         n = len(y)
         if needed and Budget(self.time_limit, self.max_work).exhausted:
             return Outcome("inconclusive", "no time was left for a certificate")
+        is_linear = isinstance(model, BaseEstimator) and hasattr(model, "coef_")
         certificate = certify(
             X,
             y,
             fit_intercept=self.fit_intercept,
-            classifier=model if isinstance(model, BaseEstimator) else None,
+            classifier=model if is_linear else None,
             target=min(needed / max(n, 1), 1),
             time_limit=self.time_limit,
             max_work=self.max_work,
