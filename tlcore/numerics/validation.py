@@ -1,7 +1,8 @@
 """The one validation step behind every public entry point."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -35,19 +36,15 @@ def check_points(X: Any, estimator: Any = None, *, reset: bool = True, cast: boo
     """Return ``X`` as a finite float64 matrix, or raise an error that names the bad column.
 
     With an ``estimator``, record the columns (``reset``) or compare them with those of its fit.
-    ``cast=False`` keeps a numeric array's type, so that a memory map is not copied; the caller
-    then casts one chunk at a time.
+    ``cast=False`` keeps a numeric array's type, so that a memory map is not copied.
     """
     table = _loose_table(X)
     if table is not None:
         _refuse_text(table, strict=table is X)
     keep_type = not cast and isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
-    options: dict[str, Any] = {"dtype": None if keep_type else np.float64}
+    read = check_array if estimator is None else partial(validate_data, estimator, reset=reset)
     try:
-        if estimator is None:
-            points = check_array(X, ensure_all_finite=False, **options)
-        else:
-            points = validate_data(estimator, X, reset=reset, ensure_all_finite=False, **options)
+        points = read(X, dtype=None if keep_type else np.float64, ensure_all_finite=False)
     except OverflowError:
         raise ValueError("X holds a number too large for float64. Rescale its column.") from None
     if np.ma.is_masked(X):
@@ -70,10 +67,10 @@ def _loose_table(X: Any) -> pd.DataFrame | None:
     """``X`` with every value as it was given, unless its type shows that float64 holds them all."""
     if isinstance(X, pd.DataFrame):
         return X
-    if isinstance(X, list | tuple):
-        X = np.asarray(X, dtype=object)
-    elif not isinstance(X, np.ndarray):
-        X = np.asarray(X)
+    # Other libraries' frames round their integers when asked for one array, so take each column.
+    if len(names := getattr(X, "column_names", getattr(X, "columns", ()))):
+        return pd.DataFrame({name: np.asarray(X[name]) for name in names}, copy=False)
+    X = np.asarray(X, dtype=object if isinstance(X, Sequence) else None)
     narrow = X.dtype.kind in "biuf" and X.itemsize < 8
     if X.ndim != 2 or narrow or X.dtype == np.float64:
         return None
