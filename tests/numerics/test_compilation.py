@@ -8,6 +8,7 @@ from tlcore.numerics.compilation import compiled
 
 HEADER = "from tlcore.numerics.compilation import compiled\n"
 CALLEE = "@compiled\ndef inner():\n    return {}\n"
+FORWARD = "@compiled\ndef first():\n    return inner()\n"
 
 
 @pytest.mark.parametrize(
@@ -15,6 +16,7 @@ CALLEE = "@compiled\ndef inner():\n    return {}\n"
     [
         ("LIMIT = {}\n", "from provider import LIMIT", "LIMIT"),
         (HEADER + CALLEE, "from provider import inner", "inner()"),
+        (HEADER + FORWARD + CALLEE, "from provider import first", "first()"),
     ],
 )
 def test_an_edit_to_another_file_is_seen(tmp_path, monkeypatch, provider, imports, expression):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from hashlib import sha256
-from inspect import getsource, ismodule
+from inspect import getmodule, getsource, ismodule
 from pickle import dumps
 from typing import Any
 
@@ -34,8 +34,8 @@ def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 def _stamp(value: Any) -> str:
     """What numba would build in, if compiled code used this global."""
-    if hasattr(value, "py_func"):
-        return value.py_func.__qualname__ + getsource(value.py_func)
+    if hasattr(value, "py_func"):  # its name covers its imports, and its file all the rest
+        return value.py_func.__qualname__ + getsource(getmodule(value.py_func) or value.py_func)
     if isinstance(value, np.ndarray):
         return repr(dumps(value))
     if ismodule(value) and value.__name__.startswith("tlcore."):
