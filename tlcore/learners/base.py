@@ -54,8 +54,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
 class HalfspaceClassifier(BinaryClassifier):
     """A proper learner: it predicts the sign of ``x @ coef_[0] + intercept_[0]``.
 
-    A subclass writes one method, ``_fit_halfspace(X, signs)``, which returns the normal vector
-    and the intercept.
+    A subclass writes ``_fit_halfspace(X, signs)``, which returns the normal and the intercept.
     """
 
     def _fit_halfspace(self, X: Array, signs: Array) -> tuple[Array, float]:
@@ -79,14 +78,11 @@ class ExactLearner:
 
 
 def best_threshold(scores: Array, signs: Array) -> tuple[float, int]:
-    """The cut ``t`` at which ``scores > t`` errs least, and its number of errors.
-
-    The cut falls only between distinct scores, or beyond all of them.
-    """
+    """The cut ``t`` at which ``scores > t`` errs least, and its number of errors."""
     order = np.argsort(scores)
     ranked = scores[order]
     errors = np.count_nonzero(signs < 0) + np.concatenate([[0], np.cumsum(signs[order])])
-    errors[1:-1][ranked[:-1] == ranked[1:]] = np.inf
+    errors[1:-1][ranked[:-1] == ranked[1:]] = np.inf  # no cut falls between equal scores
     cut = int(errors.argmin())
     beyond = 1 + 2 * np.abs(ranked[[0, -1]]).max()
     if cut in (0, len(scores)):

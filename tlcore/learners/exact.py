@@ -11,15 +11,11 @@ from tlcore.search.exact import fewest_errors
 class ExactClassifier(ExactLearner, HalfspaceClassifier):
     """The halfspace with the fewest training errors: empirical risk minimisation.
 
-    This is the learner of the survey's Framework 1. It assumes nothing about the data, and pays
-    with a running time that is exponential in the number of columns. The search is branch and
-    bound, over cones of directions when columns are few and over conflicting rows when errors are
-    few. Every floating-point decision has an error bound, and integers settle the rest, so ties,
-    duplicates and dependent columns are exact. A row on the boundary counts as an error. With an
-    intercept that rule changes nothing; without one it is part of the problem.
-
-    A thousand noisy rows finish in seconds up to about five columns. A search that runs out of
-    budget returns the best halfspace found, and a lower bound that still holds.
+    The learner of the survey's Framework 1. It assumes nothing about the data, and its time is
+    exponential in the columns: a thousand noisy rows take seconds up to about five. It branches
+    over cones of directions, or over conflicting rows if errors are few. Rounding is bounded, so
+    ties and dependent columns are exact. A row on the boundary counts as an error, which matters
+    only without an intercept. Out of budget, it returns its best halfspace and a bound that holds.
 
     Parameters
     ----------
@@ -28,8 +24,7 @@ class ExactClassifier(ExactLearner, HalfspaceClassifier):
     time_limit : float
         Seconds after which the search stops.
     max_work : float, optional
-        A limit in counted work, roughly seconds, that replaces the clock and makes the result
-        the same on every run.
+        Counted work, roughly seconds. It replaces the clock, so that every run is alike.
     random_state : int, Generator or None
         Seeds the local search that supplies the first halfspace.
 
@@ -40,9 +35,8 @@ class ExactClassifier(ExactLearner, HalfspaceClassifier):
     lower_bound_ : float
         Every halfspace errs on at least this share of the training rows.
     optimal_ : bool
-        Whether ``errors_`` meets the lower bound. False if the budget ran out, and also if the
-        best halfspaces depend on the last digits of the data, as when rows or columns are collinear
-        up to rounding: floating-point scores cannot then attain the bound.
+        Whether ``errors_`` meets the lower bound. False if the budget ran out, or if no
+        floating-point vector attains it, as when rows or columns are collinear up to rounding.
     work_ : int
         Operations on single rows in the exact search. Deterministic unless the clock stopped it.
 

@@ -51,10 +51,9 @@ def _count_conjunctions(true: Array, width: int) -> int:
 class ExactTreeClassifier(_BooleanClassifier):
     """Framework 1 for decision trees of bounded depth, by dynamic programming over subcubes.
 
-    Columns are meant to have two values. Any other is cut at the middle of its range. Another cut
-    might do better, so the bound then counts only equal rows with opposite labels. There are about
-    ``C(d, depth) 2^depth`` subcubes. More than 200,000 are refused, as are more than 50 million
-    pairs of a subcube and a distinct row.
+    A column with over two values is cut at the middle of its range, and the bound then counts only
+    equal rows with opposite labels. There are about ``C(d, depth) 2^depth`` subcubes. Over 200,000
+    are refused, as are over 50 million pairs of a subcube and a distinct row.
 
     Parameters
     ----------
@@ -87,8 +86,7 @@ class ExactTreeClassifier(_BooleanClassifier):
         def best(path: frozenset[tuple[int, bool]]) -> tuple[float, DecisionTree | int]:
             fixed = dict(path)
             here = votes[(true[:, list(fixed)] == list(fixed.values())).all(axis=1)]
-            total = here.sum()
-            options: list[tuple[float, DecisionTree | int]] = [(0, -1), (total, 1)]
+            options: list[tuple[float, DecisionTree | int]] = [(0, -1), (here.sum(), 1)]
             if len(path) < depth and (here > 0).any() and (here < 0).any():
                 for column in sorted(set(range(true.shape[1])) - set(fixed)):
                     low, high = (best(path | {(column, bit)}) for bit in (False, True))
@@ -102,10 +100,9 @@ class ExactTreeClassifier(_BooleanClassifier):
 class ExactDNFClassifier(_BooleanClassifier):
     """Framework 1 for DNFs of bounded size, by trying them all.
 
-    Columns are read as in :class:`ExactTreeClassifier`, whose limits apply with ``width`` as the
-    depth. For T conjunctions the search takes ``C(T, terms - 1) T`` operations for each distinct
-    row, and more than 20 billion in all are refused. On eight columns that allows three terms of
-    width 2, or two of any width.
+    Columns and limits are as for :class:`ExactTreeClassifier`, with ``width`` as the depth. With
+    T conjunctions a distinct row takes ``C(T, terms - 1) T`` operations, and over 20 billion in all
+    are refused. On eight columns that allows three terms of width 2, or two of any width.
 
     Parameters
     ----------

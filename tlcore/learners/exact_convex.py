@@ -35,20 +35,16 @@ class _Node(NamedTuple):
 class ExactIntersectionClassifier(ExactLearner, BinaryClassifier):
     """Framework 1 for intersections of halfspaces and for convex sets, by branch and bound.
 
-    The set holds the rows of ``classes_[1]``. The search takes a row that its present halfspaces
-    get wrong, and either gives the row up or commits to it. A positive row must then lie inside
-    every halfspace, and a negative row outside one. Branches with fewest rows given up go first.
-
-    The time is exponential in the number of errors. In the plane, the default budget is enough for
-    hundreds of rows with about ten errors. More than 10,000 rows are refused. A branch is ruled out
-    only when its rows are proved to conflict. One that floating point cannot settle stays open, and
-    limits the lower bound.
+    The set holds the rows of ``classes_[1]``. The search takes a wrong row, and gives it up or
+    commits to it: a positive row must then lie inside every halfspace, and a negative row outside
+    one. A branch is ruled out only when its rows are proved to conflict; one that floating point
+    cannot settle limits the lower bound. The time is exponential in the errors: the default
+    suffices for hundreds of rows in the plane with about ten. Over 10,000 rows are refused.
 
     Parameters
     ----------
     halfspaces : int or None
-        The most halfspaces allowed. ``None`` allows any number, which on a finite sample is the
-        class of all convex sets.
+        The most halfspaces allowed. ``None`` allows any number, and so every convex set.
     max_nodes : int
         The search stops after this many nodes, and returns the best set found.
 
@@ -109,7 +105,7 @@ class _Rows:
         self.given, self.centred, self.transform = given, centred, whitening(centred)
         self.lengths = np.abs(centred @ self.transform).sum(axis=1, keepdims=True)
         self.spread = unit_rows(centred, self.transform)
-        self.is_conflict = cache(self._is_conflict)
+        self.cancel = cache(lambda members: cancels(integer_rows(given[list(members)])))
         self.unsettled = len(given)  # the fewest rows given up by a branch that was left open
 
     def margins(self, normals: Array, rows: list[int] | slice = slice(None)) -> Array:
@@ -131,13 +127,11 @@ class _Rows:
                 mixture = nearest_mixture(np.nan_to_num(unit_rows(self.centred[rows], transform)))
             if self.margins(normal[:, None], rows).min() > 0:
                 return _Face(excluded, normal)
-            if self.is_conflict(tuple(rows[i] for i in np.argsort(-mixture) if mixture[i] > 0)):
+            members = tuple(rows[i] for i in np.argsort(-mixture) if mixture[i] > 0)
+            if members and self.cancel(members):
                 return None
         self.unsettled = min(self.unsettled, len(node.given_up))
         return None
-
-    def _is_conflict(self, members: tuple[int, ...]) -> bool:
-        return bool(members) and cancels(integer_rows(self.given[list(members)]))
 
 
 def _branches(node: _Node, row: int, right: Array, rows: _Rows, most: int) -> Iterator[_Node]:

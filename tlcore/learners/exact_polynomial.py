@@ -17,10 +17,9 @@ MAX_MONOMIALS = 200
 class ExactPolynomialClassifier(ExactLearner, BinaryClassifier):
     """Framework 1 for polynomial threshold functions: :class:`ExactClassifier` on monomials.
 
-    The time is exponential in the number of monomials. Noisy samples finish for about six of them,
-    as for conics in the plane, and more than 200 are refused. The lower bound is proved on
-    monomials computed in integers. The polynomial returned is held in floating point, so on tight
-    clusters that lie far apart it may not attain that bound, and ``optimal_`` is then false.
+    The time is exponential in the monomials: noisy samples finish for about six, and over 200 are
+    refused. The bound is proved on monomials computed in integers. The polynomial is held in
+    floats, so on tight clusters far apart it may miss that bound, and ``optimal_`` is then false.
 
     Parameters
     ----------

@@ -11,19 +11,16 @@ from tlcore.search.local import search_halfspace
 class LocalSearchClassifier(HalfspaceClassifier):
     """A halfspace with few training errors, found by local search.
 
-    The rows are whitened, so offsets, scales and collinear columns do not matter. A smoothed count
-    of errors is minimised from several starts while the smoothing shrinks, and simulated annealing
-    on the count itself finishes the job. This is a heuristic and carries no guarantee:
-    ``certify`` proves how far from the best halfspace its result can be. Whitening costs
-    ``O(n d^2)``, and the rest is mostly a few dozen passes over the rows.
+    It whitens the rows, minimises an ever less smoothed count of errors from several starts, and
+    anneals on the count itself. There is no guarantee: ``certify`` proves how far from the best
+    the result can be. Whitening costs ``O(n d^2)``, and the rest a few dozen passes over the rows.
 
     Parameters
     ----------
     fit_intercept : bool
         If false, the boundary passes through the origin.
     max_work : float
-        A limit on the search, in units of roughly a second. It counts operations, so the result
-        depends only on the data and ``random_state``.
+        A limit in counted work, roughly seconds, so that every run is alike.
     random_state : int, Generator or None
         The source of the starts and the annealing moves.
 

@@ -18,10 +18,9 @@ class Unfinished(Exception):
 
 @dataclass
 class Budget:
-    """How long a search may go on.
+    """How long a search may go on, within what its ``parent`` allows.
 
-    Searches count their work in units of roughly a second of one core. With ``max_work`` the clock
-    is ignored, so the result is the same on every run. A budget is also limited by its ``parent``.
+    A unit of work is about a second. ``max_work`` replaces the clock, so that every run is alike.
     """
 
     time_limit: float = float("inf")

@@ -17,8 +17,6 @@ A conflict, whose k rows form a matrix A with D columns, is proved in two steps.
 Nothing is assumed about T or R: poor ones only make the test fail. In particular T may drop
 columns, because step 1 is about the full rows. Step 2 first scales each row by a power of two,
 which changes no sign. A zero row, or two rows that are exactly opposite, need neither step.
-
-Where this fails, :func:`~tlcore.numerics.integers.cancels` can settle the matter slowly.
 """
 
 import numpy as np
@@ -51,10 +49,7 @@ def proved_conflicts(Z: Array, conflicts: Array, transform: Array) -> Array:
 
 
 def have_one_sign(product: Array, error: Array | float, size: int) -> Array:
-    """Step 2, for each run of ``size`` rows of ``A @ T``, whose entries are within ``error``.
-
-    A NaN or an infinity fails the final comparison.
-    """
+    """Step 2, for each run of ``size`` rows of ``A @ T``, whose entries are within ``error``."""
     count = len(product) // size
     exponent = np.frexp(np.abs(product).max(axis=1, initial=0))[1]
     M = np.column_stack([np.ldexp(product, -exponent[:, None]), np.ones(len(product))])
@@ -65,7 +60,7 @@ def have_one_sign(product: Array, error: Array | float, size: int) -> Array:
     hidden = rounding.reshape(count, size).sum(axis=1, keepdims=True) * np.abs(R).sum(axis=1)
     # The factor of 2 covers the rounding of these sums of nonnegative terms.
     a = 2 * (np.abs(np.eye(size) - M @ R).sum(axis=1) + hidden).max(axis=1) + TINY
-    r = R[:, -1]
+    r = R[:, -1]  # a NaN or an infinity, here or in a, fails the comparison
     return (a < 0.5) & (r.min(axis=1) > 2 * a * np.abs(r).max(axis=1) + TINY)
 
 

@@ -22,10 +22,7 @@ def split_vector(v: Array, intercept: bool) -> tuple[Array, float]:
 
 
 def count_errors(Z: Array, v: Array) -> int:
-    """The errors of ``v``. A score that rounding could have given its sign is a tie, so an error.
-
-    The count is therefore never below the count in exact arithmetic.
-    """
+    """At least the exact errors of ``v``: a score within rounding of zero counts as one."""
     right = 0
     with np.errstate(over="ignore", invalid="ignore"):
         for rows in row_chunks(*Z.shape):
@@ -69,14 +66,11 @@ def whitening(Z: Array) -> Array:
 
 
 def nearest_mixture(W: Array) -> Array:
-    """Nonnegative weights, up to scale, of the point nearest to 0 in the hull of the rows.
-
-    All zero if the solver fails. Callers check what they conclude from the result.
-    """
+    """Nonnegative weights, up to scale, of the point nearest to 0 in the hull of the rows."""
     system = np.vstack([W.T, np.ones(len(W))])
     try:
         return nnls(system, np.eye(len(system))[-1])[0]
-    except RuntimeError:
+    except RuntimeError:  # callers check whatever they conclude
         return np.zeros(len(W))
 
 
@@ -88,10 +82,7 @@ def widest_separator(W: Array) -> Array:
 
 @np.errstate(over="ignore", invalid="ignore")
 def thin_cell(Z: Array) -> tuple[Array, Array]:
-    """Look for a vector that gets all rows right, even if very few vectors do.
-
-    Returns coordinates, and a vector in them with margins of 1 on the unit rows if all went well.
-    """
+    """Coordinates in which the cell of these rows is wide, and a guess at its centre in them."""
     walls = np.ones(len(Z), dtype=bool)
     for _ in range(6):  # a thin cell is wide in the coordinates of the rows that bound it
         transform = whitening(Z[walls])

@@ -1,7 +1,4 @@
-"""Linear algebra on numpy arrays of Python integers: slow, and free of rounding.
-
-It gives signs, which the far quicker residues of :mod:`~tlcore.numerics.arithmetic` cannot.
-"""
+"""Linear algebra in Python integers: slow, free of rounding, and unlike residues it has signs."""
 
 import numpy as np
 
@@ -60,7 +57,7 @@ def spanning_columns(rows: Array) -> list[int]:
 def cancels(rows: Array) -> bool:
     """Whether the first linear dependence among the rows has coefficients of one sign."""
     n, D = rows.shape
-    rows, divisor = np.hstack([rows, np.eye(n, dtype=np.int64).astype(object)]), 1
+    rows, divisor = np.hstack([rows, np.eye(n, dtype=object)]), 1
     for width in range(D, D - n, -1):
         if not (rows[0, :width] != 0).any():
             return bool((rows[0] >= 0).all())  # its own coefficient is positive

@@ -17,14 +17,7 @@ MANY_STEPS = 2**32
 
 
 def rounding_error(size: Any = 1.0, steps: float = MANY_STEPS) -> Any:
-    """The most that ``steps`` roundings can move a sum whose terms add up to ``size`` in size.
-
-    Examples
-    --------
-    >>> from tlcore.numerics.rounding import rounding_error
-    >>> abs(0.1 + 0.2 - 0.3) < rounding_error(0.6, steps=5) < 1e-15
-    True
-    """
+    """The most that ``steps`` roundings can move a sum whose terms add up to ``size`` in size."""
     return steps * EPS * size + TINY
 
 

@@ -1,7 +1,4 @@
-"""The compiled inner loop of the cone search: depth-first bisection of one simplicial cone.
-
-The argument for its soundness is in :mod:`tlcore.search.cones`.
-"""
+"""Depth-first bisection of one cone: the compiled loop of :mod:`tlcore.search.cones`."""
 
 from typing import NamedTuple
 
@@ -63,10 +60,8 @@ def _longest_edge(
 ) -> tuple[int, int]:
     """The edge along which the scores of a sample of the undecided rows change most."""
     D = len(vertices)
+    scratch.fill(0)
     lengths, scores = scratch[:D], scratch[D]
-    for a in range(D):
-        for b in range(a):
-            lengths[a, b] = 0
     for place in range(0, len(entries), len(entries) // SAMPLE + 1):
         row = entries[place] >> 32
         low = high = 0.0
@@ -112,12 +107,10 @@ def bisect(
             return 0, top, limit, operations
         path[depth, 0], path[depth, 1] = cones[top, MOVED], cones[top, TOWARD]
         undecided = entries[start : start + size]
-        crossed = False
         for entry in undecided:
-            if entry >> 16 & every and entry & every:
-                crossed = True
-                break
-        if not crossed or depth >= MAX_DEPTH:
+            if entry >> 16 & every and entry & every and depth < MAX_DEPTH:
+                break  # this row's hyperplane crosses the cone, so a cut can help
+        else:
             return FINAL, top, limit, operations
         if operations and stalled and stalled % (PATIENCE * D) == 0:
             return SLOW, top, limit, operations
@@ -158,9 +151,9 @@ def bisect(
             end_j += (half & every != every) & (half >> 16 & every != every)
         for a in range(D):
             for c in range(D):
-                vertices[top + 1, a, c] = middle[c] if a == j else vertices[top, a, c]
+                vertices[top + 1, a, c] = vertices[top, a, c]
         for c in range(D):
-            vertices[top, i, c] = middle[c]
+            vertices[top, i, c] = vertices[top + 1, j, c] = middle[c]
         size_i, size_j = end_i - start, end_j - start - size
         stall_i, stall_j = (stalled + 1) * (size_i == size), (stalled + 1) * (size_j == size)
         half_i = (start, size_i, wrong_i, depth + 1, stall_i, i, j)

@@ -31,18 +31,7 @@ from tlcore.numerics.budget import CALL, ENTRY, INTEGER, Budget, Unfinished
 from tlcore.numerics.integers import integer_rows
 from tlcore.numerics.validation import Array
 from tlcore.search.arrangement import best_cell, enumeration_cost
-from tlcore.search.bisection import (
-    DEPTH,
-    MAX_COLUMNS,
-    SIZE,
-    SLOW,
-    STALLED,
-    START,
-    WRONG,
-    bisect,
-    exact_vertices,
-    first_cone,
-)
+from tlcore.search.bisection import DEPTH, MAX_COLUMNS, SLOW, bisect, exact_vertices, first_cone
 from tlcore.search.rows import TOLERANCE, Cell, Rows, prepare
 
 
@@ -54,11 +43,7 @@ class ConeSearch:
         self._relaxed: dict[bytes, tuple[int, Cell]] = {}
 
     def improvements(self, limit: int) -> Iterator[Cell]:
-        """Yield cells with ever fewer errors, all below ``limit``.
-
-        If this ends without :class:`Unfinished`, no vector makes fewer errors than the last cell,
-        or than ``limit`` if there was none.
-        """
+        """Yield ever better cells below ``limit``. Unless cut short, this misses no better one."""
         Z, weights, W, T, _ = self.rows
         n, D = W.shape
         if D > MAX_COLUMNS:
@@ -82,7 +67,7 @@ class ConeSearch:
         entries, stack = first_cone(W, weights, root)
         top = 0
         while top >= 0 and self.budget.work <= enough:
-            start, size = stack.cones[top, [START, SIZE]]
+            start, size, *_ = stack.cones[top].tolist()
             if start + 2 * size > len(entries):
                 entries = np.r_[entries, np.empty(start + 3 * size + 4096, dtype=np.int64)]
             stuck, top, errors, operations = bisect(W, weights, entries, stack, top, limit)
@@ -92,8 +77,7 @@ class ConeSearch:
             self.budget.charge(operations, CALL)
             if not stuck:
                 continue
-            fields = [START, SIZE, WRONG, DEPTH, STALLED]
-            start, size, wrong, depth, stalled = stack.cones[top, fields].tolist()
+            start, size, wrong, depth, stalled, *_ = stack.cones[top].tolist()
             undecided = entries[start : start + size] >> 32
             cell = self._relax(undecided, stack.vertices[top], limit - wrong)
             if cell is None:
@@ -143,8 +127,7 @@ class ConeSearch:
         Z, weights = self.rows.Z[undecided], self.rows.weights[undecided]
         self.budget.charge(Z.size, 10 * CALL + 5 * INTEGER * Z.size * D)
         # With the vertices as basis the cone is the positive orthant; heavy rows keep v inside it.
-        basis = self.rows.T @ vertices.T
-        walled = np.vstack([integer_rows(Z) @ basis, np.eye(D, dtype=np.int64).astype(object)])
+        walled = np.vstack([integer_rows(Z) @ (self.rows.T @ vertices.T), np.eye(D, dtype=object)])
         heavy = np.r_[weights, np.full(D, weights.sum() + 1)]
         right = best_cell(walled, heavy, self.budget)[:-D]
         return Cell(int(weights[~right].sum()), Z[right])

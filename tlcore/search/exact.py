@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -44,21 +43,15 @@ def improvements(rows: Rows, budget: Budget, limit: int, log: list[int] | None) 
         yield Cell(rows.forced + cell.errors, cell.right)
 
 
-class Proof(NamedTuple):
-    """What a finished search set out to prove, what it cost, and the conflicts that it used."""
-
-    limit: int
-    work: float
-    log: list[int]
-
-
 class ExactSearch:
     """Closes the gap between a proved ``bound`` and the ``errors`` of a vector ``v``."""
 
     def __init__(self, Z: Array, v: Array, budget: Budget, rng: Generator) -> None:
         self.Z, self.v, self.budget, self.rng = Z, v, budget, rng
         self.errors = self._ceiling = count_errors(Z, v)
-        self.bound, self.proof = 0, Proof(0, 0.0, [])
+        # The last search to finish set out to prove `limit`, cost `work`, and used the `log`.
+        self.bound, self.limit, self.work = 0, 0, 0.0
+        self.log: list[int] = []
 
     def bounds(self, target: int, exact: Array | None = None) -> Iterator[int]:
         """Yield the bound as it or ``v`` improves, up to ``target`` or the optimum.
@@ -69,26 +62,26 @@ class ExactSearch:
         if self._ceiling <= 0:
             return
         part = Budget(parent=self.budget)
+        given = self.Z if exact is None else exact
         try:
-            given = self.Z if exact is None else exact
             rows = prepare(given, np.ones(len(given), dtype=np.int64), part)
         except Unfinished:
             return
-        setup = part.work
-        self.bound, self.proof = rows.forced, Proof(rows.forced, setup, [])
+        self.bound = self.limit = rows.forced
+        self.work = setup = part.work
         if not self._attempt(rows, self._ceiling, min(FIRST_TRY, self.budget.remaining / 4), setup):
             self.polish(0.2)
         yield self.bound
         # A search that is cut short proves nothing, so climb in rungs of a few times the work.
         step = 1
-        while self.bound < self._ceiling and self.proof.work - setup < self.budget.remaining:
-            previous, errors = self.proof.work, self.errors
+        while self.bound < self._ceiling and self.work - setup < self.budget.remaining:
+            previous, errors = self.work, self.errors
             finished = self._attempt(rows, min(self.bound + step, self._ceiling), np.inf, setup)
             if finished or self.errors < errors:
                 yield self.bound
             if not finished:
                 return
-            growth = self.proof.work / previous
+            growth = self.work / previous
             step = 2 * step if growth < 2 else step if growth < 5 else max(step // 2, 1)
 
     def polish(self, share: float) -> None:
@@ -110,7 +103,7 @@ class ExactSearch:
                 cells, self._ceiling = [cell, *cells[:7]], cell.errors
             finished = True
             self.bound = max(rows.forced, cells[0].errors if cells else limit)
-            self.proof = Proof(limit, setup + part.work, log)
+            self.limit, self.work, self.log = limit, setup + part.work, log
         for cell in cells:  # the best may be too thin to hold a floating-point vector
             if cell.errors < self.errors:
                 self._offer(self._inside(cell.right))
@@ -138,10 +131,9 @@ def fewest_errors(
     """Search until the optimum is proved or the budget ends. ``exact`` is as for ``bounds``."""
     rows = affordable_rows(Z, max(budget.remaining / 2, LEAST_START), rng)
     # In few dimensions the exact search finds good halfspaces sooner than a local one.
-    glance = Budget(
-        max_work=min(CALL * 4 ** min(Z.shape[1], 9), budget.remaining / 2), parent=budget
-    )
-    search = ExactSearch(Z, search_halfspace(rows, rng, glance), budget, rng)
+    glance = min(CALL * 4 ** min(Z.shape[1], 9), budget.remaining / 2)
+    v = search_halfspace(rows, rng, Budget(max_work=glance, parent=budget))
+    search = ExactSearch(Z, v, budget, rng)
     for _ in search.bounds(len(Z), exact):
         pass
     search.polish(0.5)

@@ -31,10 +31,7 @@ END = -1  # follows each entry of a log; an empty entry says that no conflict wa
 
 
 def hit_conflicts(rows: Rows, budget: Budget, limit: int, log: list[int]) -> Iterator[Cell]:
-    """Yield cells with the promise of ``ConeSearch.improvements``, and log the conflicts used.
-
-    Gives up, with :class:`Unfinished`, on rows that are neither clearly separable nor in conflict.
-    """
+    """Yield cells as ``ConeSearch.improvements`` does, and log the conflicts used."""
     waiting: list[list[int]] = []
 
     def suggest(usable: Array) -> list[int]:
@@ -56,7 +53,7 @@ def hit_conflicts(rows: Rows, budget: Budget, limit: int, log: list[int]) -> Ite
         if usable.any():
             v = widest_separator(rows.W[usable])
             if not (rows.W[usable] @ v > TOLERANCE * np.abs(v).max()).all():
-                raise Unfinished
+                raise Unfinished  # the rows are neither clearly separable nor in conflict
         yield Cell(errors, rows.Z[usable])
     if not _are_conflicts(rows, waiting, budget):
         raise Unfinished

@@ -8,13 +8,7 @@ from scipy.linalg import null_space
 
 from tlcore.numerics.budget import CALL, ENTRY, Budget
 from tlcore.numerics.compilation import compiled
-from tlcore.numerics.geometry import (
-    count_errors,
-    unit,
-    unit_rows,
-    whitening,
-    widest_separator,
-)
+from tlcore.numerics.geometry import count_errors, unit, unit_rows, whitening, widest_separator
 from tlcore.numerics.validation import Array
 
 SAMPLE_ROWS = 20_000  # rows that steer one step
@@ -38,11 +32,7 @@ def affordable_rows(Z: Array, work: float, rng: Generator) -> Array:
 
 
 def search_halfspace(Z: Array, rng: Generator, budget: Budget, start: Array | None = None) -> Array:
-    """Find a vector ``v`` with few errors ``v @ z <= 0`` on the rows of ``Z``.
-
-    The search ends when it stops improving or ``budget`` runs out; whitening and one descent are
-    always done. The result is no worse than ``start``. Nothing is proved about it.
-    """
+    """A vector no worse than ``start``. Whitening and one descent are done on any budget."""
     n, D = Z.shape
     if max(n, WIDE) < D:
         scale = np.maximum(np.abs(Z).max(axis=0), 1e-280)
@@ -57,9 +47,9 @@ def search_halfspace(Z: Array, rng: Generator, budget: Budget, start: Array | No
     else:
         starts = []
         with suppress(np.linalg.LinAlgError):  # underflow, or a start outside the span
-            starts = [u for v in found if np.isfinite(u := np.linalg.solve(transform, v)).all()]
-        v = _best_descent(W, starts, rng, budget)
-        v = _anneal(W, v, rng, budget)
+            solved = [np.linalg.solve(transform, v) for v in found]
+            starts = [unit(v) for v in solved if np.isfinite(v).all()]
+        v = _anneal(W, _best_descent(W, starts, rng, budget), rng, budget)
         candidates = [_centre(W, v, budget), v]
     if (np.abs(Z[:, -1]) == 1).all():  # the two constant predictions
         found += [sign * np.eye(1, D, D - 1)[0] for sign in (1, -1)]
@@ -106,12 +96,9 @@ def _best_descent(W: Array, starts: list[Array], rng: Generator, budget: Budget)
         return separator
     mean = unit(sample.sum(axis=0))
     found = [_descend(sample, mean, 0.5 / np.sqrt(D), rng, budget)]
-    for _ in range(STARTS - 1):
-        if budget.exhausted:
-            break
+    while len(found) < STARTS and not budget.exhausted:
         v = unit(mean + unit(rng.standard_normal((D,))))
         found.append(_descend(sample, v, rng.uniform(0.05, 0.3) / np.sqrt(D), rng, budget))
-    starts = [unit(v) for v in starts]
     best = min(found + starts, key=lambda v: _errors(sample, v))
     if len(W) > len(sample):
         best = _descend(W, best, 0.1 / np.sqrt(D), rng, budget)

@@ -87,7 +87,7 @@ def _coordinates(Z: Array, budget: Budget) -> tuple[Array, Array]:
     budget.charge(3 * Z.size * D, 60 * CALL + elimination * (2 + 3 * n / D) + products)
     rows = integer_rows(Z)
     columns = spanning_columns(rows)
-    T = np.eye(D, dtype=np.int64).astype(object)[:, columns]
+    T = np.eye(D, dtype=object)[:, columns]
     W = rounded_rows(rows[:, columns]) if Z.dtype == object else Z[:, columns]
     for last in (False, True):  # the second pass resolves directions that were lost in rounding
         step = integer_matrix(_turned(whitening(W)) if last else whitening(W))

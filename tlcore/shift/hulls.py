@@ -126,11 +126,10 @@ class SeparableShiftLearner(HullShiftLearner):
     """Separate the labels by a halfspace, and count the test rows that any other could relabel.
 
     The disagreement region of Klivans, Stavropoulos and Vasilyan (2024, *Testable Learning with
-    Distribution Shift*). They enclose it using the Gaussian. We compute it, so the bound holds for
-    any training marginal, but only at a joint error of 0. Write ``z = y (x, 1)``. Every separator
-    gives a row the label y exactly when its z lies in the cone of the training rows' z. A test
-    solves about one small nonnegative least-squares problem a row, and checks the answer by an
-    error bound. Rows on a face, and dependent columns, need a slower check in integers.
+    Distribution Shift*). They enclose it using the Gaussian. We compute it, for any marginal but
+    only at a joint error of 0: every separator labels x as y exactly when ``y (x, 1)`` lies in the
+    cone of the training rows so signed. A row costs one small least-squares problem and its proof,
+    which is slower, in integers, on a face or with dependent columns.
 
     Examples
     --------

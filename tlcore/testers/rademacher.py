@@ -24,25 +24,20 @@ from tlcore.testers.outcome import Outcome
 class RademacherTester(BaseEstimator):
     """Accept if the rows are enough for empirical risk minimisation to reach opt + epsilon.
 
-    The tester of Gollakota, Klivans and Kothari (2023), with constants derived at the head of this
-    module. It needs no reference distribution, and accepts any marginal on which the class has
-    small Rademacher complexity. The cost is one exact fit to random labels, which for most classes
-    is exponential in the dimension.
-
-    The ``statistic`` is the correlation of that fit with its labels, and the ``witness`` is the
-    fit. The outcome bounds the excess error of ``erm`` itself, so it has no ``lower_bound``.
+    The tester of Gollakota, Klivans and Kothari (2023), with our constants. It needs no reference
+    distribution, and costs one exact fit to random labels, for most classes exponential in the
+    dimension. The ``witness`` is that fit, and the ``statistic`` its correlation with the labels.
+    The outcome bounds the excess error of ``erm`` itself, so it has no ``lower_bound``.
 
     Parameters
     ----------
     erm : classifier
-        Defines the class. After fitting it must report, in ``optimal_``, that no member of the
-        class errs on fewer rows. Any other fit understates the complexity, so it can make the
-        tester reject, and never accept.
+        Defines the class. Its ``optimal_`` must say that no member errs on fewer rows. Any other
+        fit understates the complexity, so it can make the tester reject, and never accept.
     epsilon : float
         The excess error to be ruled out, for an exact fit to the true labels of these rows.
     confidence : float
-        The probability that the test accepts, yet that fit has population error above opt +
-        ``epsilon``, is at most ``1 - confidence``.
+        The chance of accepting while that excess passes ``epsilon`` is at most 1 minus this.
     random_state : int, optional
         Seeds the random labels.
 

@@ -1,8 +1,4 @@
-"""The witness of a conflict packing, and its checker.
-
-A *conflict* is a set of rows that no halfspace gets all right, so m disjoint conflicts force m
-errors. Each is proved by :mod:`tlcore.numerics.conflicts`.
-"""
+"""A packing: m disjoint conflicts (:mod:`tlcore.numerics.conflicts`) force m errors."""
 
 from dataclasses import dataclass
 
@@ -10,8 +6,6 @@ import numpy as np
 
 from tlcore.numerics.conflicts import UNUSED, proved_conflicts
 from tlcore.numerics.validation import Array
-
-__all__ = ["UNUSED", "PackingWitness", "proved_conflicts"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +18,6 @@ class PackingWitness:
         The row numbers of each set, padded with -1.
     transform : array of shape (D, r)
         Coordinates in which the rows are well conditioned.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from tlcore.certificates.checkers.conflicts import PackingWitness
-    >>> witness = PackingWitness(np.array([[0, 1, 2]]), np.eye(2))
-    >>> witness.check(np.array([[1.0, 0.0], [0.0, 1.0], [-1.0, -2.0]]))
-    1
     """
 
     conflicts: Array

@@ -1,17 +1,10 @@
 """A lower bound by exhaustive search, checked by running the search again.
 
-Why the bound holds
--------------------
-The witness claims that every halfspace makes ``bound`` errors. ``check`` proves this afresh from
-the caller's rows, by a search that must rule out every direction with fewer errors.
-
-The argument has three parts, each at the head of its module: preparing the rows keeps the
-optimum (:mod:`tlcore.search.rows`), and neither search closes a branch that holds a better
-vector (:mod:`tlcore.search.cones`, :mod:`tlcore.search.hitting`).
-
-So the code of the search is trusted, but no optimiser is. The search over cones needs none, and the
-search over conflicts reads them from the witness and proves each. The other fields only steer the
-search, or end it in failure.
+``check`` proves the bound afresh from the caller's rows. Preparing them keeps the optimum
+(:mod:`tlcore.search.rows`), and neither search closes a branch that holds a better vector
+(:mod:`tlcore.search.cones`, :mod:`tlcore.search.hitting`). So the code of the search is trusted,
+but no optimiser is: the cones need none, and conflicts are read from the witness and each proved.
+The other fields only steer the search, or end it in failure.
 """
 
 from dataclasses import dataclass
@@ -28,7 +21,7 @@ from tlcore.search.rows import prepare
 
 @dataclass(frozen=True, eq=False)
 class ExactWitness:
-    """The outcome of an exact search.
+    """The outcome of an exact search. Checking it takes about as long as the proof did.
 
     Attributes
     ----------
@@ -72,15 +65,12 @@ class ExactWitness:
         try:
             rows = prepare(Z, np.ones(len(Z), dtype=np.int64), budget)
             if log:
-                proved = rows.forced + replay_conflicts(
-                    rows, budget, max(limit - rows.forced, 0), log
-                )
+                unforced = replay_conflicts(rows, budget, max(limit - rows.forced, 0), log)
+                refuted = rows.forced + unforced < bound
             else:
-                proved = next(
-                    (cell.errors for cell in improvements(rows, budget, bound, None)), bound
-                )
+                refuted = next(improvements(rows, budget, bound, None), None) is not None
         except Unfinished:
             raise ValueError("The search did not end within the work that it claims.") from None
-        if proved < bound:
+        if refuted:
             raise ValueError(f"The search proves fewer than {bound} errors.")
         return bound
