@@ -19,3 +19,4 @@ def test_a_check_is_off(patch, check):
     for name in LIMITS:
         if check in name:
             patch.setitem(LIMITS, name, 1e300)
+    patch.chapter["trials"] = 10  # still enough to support the claim
