@@ -145,7 +145,7 @@ def exact_rank(X: Array, terms: Sequence[tuple[int, ...]]) -> int:
         columns = residues(np.ascontiguousarray(X), np.arange(len(X)), prime).T
         gram = np.zeros((len(terms), len(terms)))
         for part in np.array_split(columns, len(X) // 4096 + 1, axis=1):
-            values = {(): np.ones(part.shape[1])}
+            values: dict[tuple[int, ...], Array] = {(): np.ones(part.shape[1])}
             for term in filter(None, terms):
                 values[term] = remainder(values[term[:-1]] * part[term[-1]], prime)
             products = np.array([values[term] for term in terms])
