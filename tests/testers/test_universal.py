@@ -51,9 +51,9 @@ def test_the_lower_bound_is_positive_and_below_opt(marginal):
 
 
 def test_the_proof_survives_a_learner_that_is_accurate_but_not_stationary():
-    problem = tl.Problem(3, "laplace", "far", 0.05)
+    problem = tl.Problem(3, "gaussian", "far", 0.1)
     X, y = problem.sample(30_000, 0)
-    assert 0.05 / 60 < UniversalTester(problem.normal).test(X, y).lower_bound <= 0.05
+    assert 0.1 / 7 < UniversalTester(problem.normal).test(X, y).lower_bound <= 0.1
 
 
 def test_a_bad_direction_proves_nothing_on_separable_rows():

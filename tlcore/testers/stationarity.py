@@ -36,7 +36,7 @@ from tlcore.testers.stationarity_program import TERMS, Multipliers, propose
 MAX_COLUMNS = 40  # each strip keeps a matrix of side d^2 / 2
 BAND = 3.5  # t is measured in units of the band that holds this many rows for each error
 WIDTHS = np.array([0.125, 0.25, 0.5, 1, 2])  # of the sigmoids, in those units
-MOST_SPLITS, NARROWEST = 20, 0.03  # of intervals of angles
+MOST_SPLITS = 20  # of intervals of angles
 GUARDS = np.geomspace(1e-8, 1e-2, 7)  # what may be taken from a quartic's leading coefficient
 
 
@@ -56,10 +56,12 @@ def stationarity_lower_bound(X: Array, signs: Array, direction: Array) -> float:
         cover = [(evidence.prove(*ends), *ends) for ends in pairwise(np.linspace(0, np.pi, 5))]
         for _ in range(MOST_SPLITS):
             bound, low, high = weakest = min(cover)
-            if high - low < NARROWEST:
+            middle = (low + high) / 2
+            as_fine_as_strips = high - low < 1.2 / len(evidence.masses)
+            if as_fine_as_strips or (bound <= 0 and evidence.prove(middle, middle) <= 0):
                 break
             cover.remove(weakest)
-            for ends in pairwise([low, (low + high) / 2, high]):
+            for ends in pairwise([low, middle, high]):
                 cover.append((max(bound, evidence.prove(*ends)), *ends))
     return max(min(cover)[0], 0.0)
 
@@ -105,7 +107,7 @@ class Evidence:
             return None
 
         # Few rows gain nothing from many strips. Far strips need only Chebyshev's inequality.
-        count = int(np.clip(np.sqrt(n * error) / 4, 10, 26))
+        count = int(np.clip(np.sqrt(n * min(error, 0.05)) / 4, 10, 26))
         edges = np.append(0.4 * np.sinh(np.linspace(0, 3.2, count)), 5 * 2.0 ** np.arange(1, 6))
         strip = np.searchsorted(edges, t, side="right")
         ends, grams, pulls = [], [], []
@@ -175,7 +177,8 @@ class Evidence:
             excess[..., 0] += proposal.error * (y < 0) - (predicted != y)
             excess[..., 1] += y * proposal.gradients @ self.slopes
             cases.append((excess.reshape(-1, 5), *np.tile(reach, len(GUARDS))))
-        excess = largest_value(*map(np.concatenate, zip(*cases)), tolerance=1e-5)
+        polynomials, low, high = map(np.concatenate, zip(*cases))
+        excess = largest_value(polynomials, low, high, tolerance=1e-5)
         quartics[..., 0] -= excess.reshape(4, len(GUARDS), -1).max(axis=0)
         fourth = np.diagonal(self.blocks[4], axis1=1, axis2=2).max(axis=1) / self.masses  # roughly
         best = (quartics[..., 0] + fourth * quartics[..., 4]).argmax(axis=0)

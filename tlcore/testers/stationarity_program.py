@@ -53,7 +53,8 @@ def propose(
     solver.silent()
     solver.setOptionValue("presolve", "off")
     solver.setOptionValue("simplex_iteration_limit", 10 * size)
-    solver.addRows(len(limits), *limits.T.copy(), 0, [], [], [])
+    nothing: Array = np.zeros(0, np.int32)
+    solver.addRows(len(limits), limits[:, 0], limits[:, 1], 0, nothing, nothing, nothing)
     columns = entries.size, len(entries) * np.arange(size), rows.T.ravel(), entries.T.ravel()
     cost = rival_errs * mass * scale / error
     solver.addCols(size, cost, np.zeros(size), np.full(size, np.inf), *columns)
