@@ -37,9 +37,8 @@ sphinx:
     copybutton_prompt_text: '>>> |\.\.\. |\.\.\.$'
     copybutton_prompt_is_regexp: true
     html_copy_source: false
-    html_static_path: [_static]
+    html_static_path: [_static]  # Jupyter Book adds each script there to every page
     html_css_files: [book.css, print.css]
-    html_js_files: [[book.js, {defer: defer}]]
     html_theme_options:
       navbar_persistent: []
       use_download_button: false  # each chapter links its runnable notebook instead

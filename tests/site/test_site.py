@@ -67,6 +67,7 @@ def page(browser, address):
     """A dark phone screen, which fails its test on any outside request, error or missing file."""
     phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "color_scheme": "dark"}
     page = browser.new_page(**phone, permissions=["clipboard-read", "clipboard-write"])
+    page.set_default_timeout(15_000)
     faults = []
 
     def block(route):

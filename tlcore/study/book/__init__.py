@@ -15,6 +15,8 @@ from sphinx.errors import SphinxError
 from tlcore.study.book import citations, downloads, ledger, pages
 from tlcore.study.book.execution import ChapterFailed, book_chapters, execute_stale
 
+PAGE_SOURCES = ("_*.yml", "_static/*.*", "_templates/*.*", "chapters/*.md", "chapters/*.bib")
+
 
 def setup(app: Sphinx) -> dict[str, Any]:
     book = _Book()
@@ -33,11 +35,8 @@ class _Book:
         self.root, self.alone = Path(app.srcdir), app.config.tlcore_alone
         executed = book_chapters(self.root)
         try:
-            executed = (
-                executed
-                if self.alone
-                else execute_stale(executed, self.root / "_build/executed", self.root)
-            )
+            if not self.alone:
+                executed = execute_stale(executed, self.root / "_build" / "executed", self.root)
         except ChapterFailed as failure:
             raise SphinxError(str(failure)) from None
         self.notebooks = {path.stem: nbformat.read(path, 4) for path in executed}
@@ -45,9 +44,8 @@ class _Book:
         self.macros = pages.macros(self.root, self.notebooks, self.claims, app.config)
 
         # Sphinx cannot tell that results changed. The stamp is that of the last clean build.
-        inputs = [*executed, *Path(__file__).parent.glob("*.py"), self.root / "_config.yml"]
-        inputs += [self.root / "_toc.yml", *self.root.glob("_templates/*.*")]
-        inputs += [*self.root.glob("chapters/*.md"), *self.root.glob("chapters/*.bib")]
+        inputs = [*executed, *Path(__file__).parent.glob("*.py")]
+        inputs += [path for pattern in PAGE_SOURCES for path in self.root.glob(pattern)]
         address = os.environ.get(ledger.ADDRESS_VARIABLE, "").encode()
         self.key = sha256(address + b"".join(map(Path.read_bytes, sorted(inputs)))).hexdigest()
         self.stamp = Path(app.outdir, ".built")

@@ -7,9 +7,9 @@ from pybtex.style.formatting.plain import Style
 
 
 class KeyStyle(Style):
-    def format_entries(self, entries: Any, bib_data: Any = None) -> Any:
-        for entry in sorted(entries, key=lambda entry: entry.key.lower()):
-            yield self.format_entry(entry.key, entry)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.sort = lambda entries: sorted(entries, key=lambda entry: entry.key.lower())
 
     def format_entry(self, label: str, entry: Any, bib_data: Any = None) -> Any:
         return super().format_entry(entry.key, entry, bib_data)

@@ -13,6 +13,8 @@ import tlcore
 from tlcore.study.book import downloads, ledger
 from tlcore.study.claims import SCOPES
 
+UNSHOWN = {"remove-cell", "injected-parameters"}
+
 
 def macros(root: Path, notebooks: dict[str, Any], claims: list[ledger.Entry], config: Any) -> Any:
     """The macros of _templates/book.md, which see the whole book's results."""
@@ -76,7 +78,7 @@ def typeset(executed: Any, name: str, macros: Any) -> Any:
         if "show-input" in tags:
             fold()
             cells.append(new_code_cell(cell.source, outputs=plain))
-        elif not {"remove-cell", "injected-parameters"} & set(tags):
+        elif not (UNSHOWN & set(tags) or re.fullmatch(r"(source\(.*\)\s*)+", cell.source)):
             code.append(cell.source)
             if plain or "parameters" in tags:
                 fold(plain, "code" if plain else "parameters")

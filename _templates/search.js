@@ -38,11 +38,12 @@ function rank(query) {
     });
     if (terms.length > 1 && `${inHeading}|  ${section.stems.join(" ")} `.includes(phrase)) total *= 1.4;
     if (section.title.toLowerCase() === query.trim().toLowerCase()) total *= 10;
+    if (section.title === section.page && terms.every((term) => count(section.chapter, term))) total *= 1.4;
     if (LISTS.test(section.url)) total *= 0.3;
     return section.url.includes("/api.html") ? total * 0.5 : total;
   };
   return sections
-    .filter((section) => terms.length && terms.every((term) => has(section, term)))
+    .filter((section) => section.text.trim() && terms.length && terms.every((term) => has(section, term)))
     .map((section) => [score(section), section])
     .sort((a, b) => b[0] - a[0])
     .map(([, section]) => section);
