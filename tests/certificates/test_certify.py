@@ -13,6 +13,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from tlcore.certificates import certify as module
@@ -204,6 +206,14 @@ def test_the_gain_over_a_given_classifier(sample):
     assert certify(X, y, predictions=model.predict(X)).given_errors == found.given_errors
     assert certify(X, y, classifier=DecisionTreeClassifier().fit(X, y)).possible_gain == 0
     assert "your classifier" in str(found)
+
+
+@pytest.mark.parametrize("wrap", [np.array, pd.DataFrame])
+def test_a_classifier_cannot_alter_the_rows(sample, wrap):
+    X, y = sample[0] + 5, sample[1]
+    model = make_pipeline(StandardScaler(copy=False), LogisticRegression()).fit(X.copy(), y)
+    rows = wrap(X.copy())
+    assert certify(rows, y, classifier=model).verify(X, y) and np.array_equal(rows, X)
 
 
 def test_a_proof_that_fails_its_check_is_never_reported(sample, monkeypatch):

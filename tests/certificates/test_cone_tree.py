@@ -78,6 +78,12 @@ def test_the_tree_finds_a_better_vector_than_it_was_given(proof, monkeypatch):
     assert branch(X, y, max_work=3).errors == least
 
 
+@pytest.mark.parametrize("limit", [{"time_limit": np.inf, "max_work": None}, {"max_work": np.inf}])
+def test_an_unlimited_search_ends_at_the_optimum(proof, limit):
+    _, X, y, least = proof
+    assert branch(X, y, **limit).least_errors == least
+
+
 def test_the_size_of_the_witness_is_limited(monkeypatch):
     monkeypatch.setattr(branching, "MAX_ENTRIES", 3000)
     found = branch(*Problem(d=5, rate=0.3).sample(100, random_state=0), max_work=100)

@@ -1,6 +1,7 @@
 """Find a good halfspace, and prove how much better any halfspace could be."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from math import ceil, log2
@@ -320,7 +321,7 @@ def _given_errors(
     if classifier is not None:
         if predictions is not None:
             raise ValueError("Pass classifier or predictions, not both.")
-        predictions = classifier.predict(X)
+        predictions = classifier.predict(deepcopy(X))  # a pipeline may scale its input in place
     if predictions is None:
         return None
     predicted = column_or_1d(predictions).astype(object)

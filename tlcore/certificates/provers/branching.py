@@ -7,7 +7,7 @@ conflicts and prices. Nothing rests on it: ``checkers/cone_tree.py`` holds the s
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,7 +29,7 @@ from tlcore.numerics.geometry import count_errors, widest_separator
 from tlcore.numerics.validation import Array
 from tlcore.search.local import least_work, search_halfspace
 
-ROOT_SWEEPS = 100
+ROOT_SWEEPS = 20, 100  # the fewest and the most before the first split
 MAX_ENTRIES = 2 * 10**7  # numbers held by all cones together, which limits the witness too
 FIRST_SWEEPS, LAST_SWEEPS = 4, 128  # for a new cone, when the tree is empty and when it is full
 MAX_BATCH = 16  # cones split at once; it does not depend on the threads, so neither does the result
@@ -66,8 +66,9 @@ def prove(
 ) -> Iterator[PackingWitness | ConeWitness | Array]:
     """Yield ever better witnesses, and vectors with fewer errors, until they meet or time is up."""
     packer = Packer(Z, v, budget, rng)
-    root_share = min(0.25, ROOT_SWEEPS * packer.sweep_cost / (budget.remaining + 1e-9))
-    yield from deque(packer.witnesses(target, budget.share(root_share), rng, n_jobs), maxlen=1)
+    root_work = np.clip(budget.remaining / 4, *np.multiply(ROOT_SWEEPS, packer.sweep_cost))
+    root_budget = Budget(max_work=root_work, parent=budget)
+    yield from deque(packer.witnesses(target, root_budget, rng, n_jobs), maxlen=1)
     tree = _Tree(packer, target)
     errors, reported, check_time = count_errors(Z, v), tree.bound, tree.check_cost
     with threadpool_limits(1), ThreadPoolExecutor(n_jobs) as threads:
@@ -76,9 +77,7 @@ def prove(
             tree.goal = min(tree.goal, errors - len(packer.settled))
             stage_end = STAGE_GROWTH * budget.work
             while going and budget.work < stage_end:
-                spare = budget.remaining - 1.2 * check_time * len(tree.cones)
-                budget.spend(work := tree.grow(spare, rng, threads))
-                going = work > 0
+                going = tree.grow(budget, 1.2 * check_time * len(tree.cones), rng, threads)
             if tree.bound > reported:
                 started, reported = monotonic(), tree.bound
                 yield tree.witness()
@@ -86,9 +85,8 @@ def prove(
                 if budget.max_work is None:  # the caller checked the witness meanwhile
                     check_time = (monotonic() - started) / len(tree.proof)
             found, tree.vectors = tree.vectors, []
-            local = Budget(
-                max_work=min(LOCAL_SHARE * budget.work, budget.remaining / 4), parent=budget
-            )
+            local_work = min(LOCAL_SHARE * budget.work, budget.remaining / 4)
+            local = Budget(max_work=local_work, parent=budget)
             while going and local.remaining > 2 * least_work(*Z.shape):
                 found.append(search_halfspace(Z, rng, local, None if len(found) % 2 else v))
             v = min([v, *found], key=partial(count_errors, Z))
@@ -119,12 +117,16 @@ class _Tree:
     def check_cost(self) -> float:
         return costs.cone_check(self.n, self.width, self.bound)
 
-    def grow(self, allowance: float, rng: Generator, threads: ThreadPoolExecutor) -> float:
-        """Split some of the weakest cones. Returns the work done, which is 0 if none can be."""
+    def grow(
+        self, budget: Budget, reserve: float, rng: Generator, threads: ThreadPoolExecutor
+    ) -> bool:
+        """Split some of the weakest cones, leaving ``reserve`` unspent. Returns whether it could."""
         cones = self.cones
         fill = len(cones) * (self.n + self.width * self.bound) / MAX_ENTRIES
         sweeps = round(FIRST_SWEEPS * (LAST_SWEEPS / FIRST_SWEEPS) ** fill)
-        affordable = allowance / (2 * (sweeps * self.sweep_cost + self.check_cost))
+        affordable = (budget.remaining - reserve) / (
+            2 * (sweeps * self.sweep_cost + self.check_cost)
+        )
         halves = []
         for _ in range(int(min(MAX_BATCH, 1 + len(cones) // 8, affordable)) if fill < 1 else 0):
             if len(cones[0].conflicts) >= self.goal:
@@ -138,13 +140,13 @@ class _Tree:
                 break
             parent = heappop(cones)
             halves += [replace(parent, path=[*parent.path, (row, side)]) for side in (1, -1)]
-        work = 0.0
-        for cone, cost in threads.map(partial(self._pack, sweeps), halves, rng.spawn(len(halves))):
+        pack = partial(self._pack, sweeps, lambda: budget.remaining > reserve)
+        for cone, work in list(threads.map(pack, halves, rng.spawn(len(halves)))):
             heappush(cones, cone)
-            work += cost
+            budget.spend(work)  # only now, so that no thread sees the budget move
         if len(cones[0].conflicts) > self.bound:
             self.proof, self.bound = cones.copy(), len(cones[0].conflicts)
-        return work
+        return bool(halves)
 
     def _packing(self, cone: _Cone) -> Packing:
         split_by, sides = np.array(cone.path, dtype=np.int64).reshape(-1, 2).T
@@ -153,16 +155,16 @@ class _Tree:
         prices = np.pad(cone.prices.astype(np.float64), (0, len(sides)))
         return Packing(points, Z, prices, cone.conflicts.astype(np.int64), len(sides))
 
-    def _pack(self, sweeps: int, cone: _Cone, rng: Generator) -> tuple[_Cone, float]:
+    def _pack(
+        self, sweeps: int, has_time: Callable[[], bool], cone: _Cone, rng: Generator
+    ) -> tuple[_Cone, float]:
         packing, work = self._packing(cone), self.check_cost
         for _ in range(sweeps):
-            if len(packing.conflicts) < self.goal:
+            if len(packing.conflicts) < self.goal and has_time():
                 work += packing.sweep(self.goal, 4 * self.sweep_cost, rng)
         proved = proved_conflicts(packing.Z, packing.conflicts, self.packer.transform)
-        conflicts = packing.conflicts[proved].astype(np.int32)
-        return _Cone(
-            cone.path, conflicts, packing.prices[: len(cone.prices)].astype(np.float32)
-        ), work
+        prices = packing.prices[: self.n].astype(np.float32)
+        return _Cone(cone.path, packing.conflicts[proved].astype(np.int32), prices), work
 
     def witness(self) -> ConeWitness:
         """The tree in the caller's row numbers."""
