@@ -1,5 +1,7 @@
+import json
 import warnings
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +14,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
+import tlcore as tl
 from tlcore import Gaussian, Hypercube, MomentTester, Problem
 from tlcore.numerics.confidence import rate_lower_bound
+from tlcore.numerics.geometry import signed_rows
 from tlcore.references.empirical import Empirical
 from tlcore.shift.base import compare_scores, joint_error_on_sample
 from tlcore.shift.covered_concepts import sandwiches
@@ -22,6 +26,7 @@ from tlcore.shift.halfspaces import HalfspaceShiftLearner, rival_reach, tail_sha
 from tlcore.shift.hulls import SeparableShiftLearner, in_cone
 from tlcore.shift.intersections import IntersectionShiftLearner
 from tlcore.shift.moments import MomentShiftLearner, TolerantShiftLearner
+from tlcore.shift.rivals import aligned, beyond_reach
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 
@@ -179,6 +184,51 @@ def test_the_halfspace_bound_covers_the_true_error_at_its_confidence():
     assert false <= 12  # a rate of 0.1 exceeds this with probability 0.006
 
 
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.integers(0, 10**6),
+    st.integers(1, 5),
+    st.sampled_from(["plain", "ties", "heavy", "gap", "constant", "outlier"]),
+    st.sampled_from([1, -1]),
+)
+def test_rows_beyond_reach_are_in_the_cone(seed, d, kind, side):
+    rng = np.random.default_rng(seed)
+    X, X_test = rng.standard_t(2 if kind == "heavy" else 99, (2, 300, d))
+    X = X.round() if kind == "ties" else X
+    X[:, 0] += np.sign(X[:, 0]) * (kind == "gap")
+    X[:, 1:2] *= kind != "constant"
+    X[0] *= 1e9 if kind == "outlier" else 1
+    X_test[:, 0] *= 10 ** rng.uniform(-2, 0, 300)
+    vector = np.eye(d + 1)[0] + rng.choice([0, 0.02, 1]) * rng.standard_normal(d + 1)
+    training = signed_rows(X, np.where(X[:, 0] > 0, 1.0, -1.0), intercept=True)
+    tested = signed_rows(X_test, rng.choice([-1.0, 1.0], 300), intercept=True)
+    sure = beyond_reach(*aligned(training, tested, side * vector))
+    assert in_cone(training, tested[sure]).all()
+
+
+def test_most_rows_are_beyond_reach_in_many_columns():
+    samples = np.random.default_rng(0).standard_normal((2, 20_000, 20))
+    training, tested = (signed_rows(A, np.sign(A[:, 0]), intercept=True) for A in samples)
+    assert beyond_reach(*aligned(training, tested, np.eye(21)[0])).mean() > 0.9
+
+
+def test_a_constant_column_costs_the_search_nothing_unless_it_moves():
+    X, y = Problem(2, rate=0.01).sample(3000, 0)
+    model = HalfspaceShiftLearner(max_work=0.3).fit(np.c_[X, np.ones(3000)], y)
+    X_test = np.c_[Problem(2).sample(500, 1)[0], np.ones(500)]
+    assert model.test(X_test, joint_error=0.02).accepted
+    assert model.test(X_test * [1, 1, 1.001], joint_error=0.02).error_bound == 1
+
+
+@pytest.mark.parametrize("joint_error", [0, 0.01])
+def test_rows_near_the_largest_float_get_a_verdict(joint_error):
+    X = np.random.default_rng(0).uniform(1.4e308, 1.7e308, (300, 1))
+    X[:100] *= -1
+    line = FrozenEstimator(LogisticRegression().fit(X / 1e308, X[:, 0] > 0))
+    model = HalfspaceShiftLearner(line, max_work=0.01).fit(X, X[:, 0] > 0)
+    assert model.test(X[:9] * 0, joint_error=joint_error).error_bound == 1
+
+
 def test_five_percent_noise_with_no_shift_gets_a_small_bound():
     problem = Problem(3, rate=0.05)
     X_test, y_test = problem.sample(2000, 1)
@@ -231,19 +281,27 @@ def test_compare_scores_keeps_its_rate_and_sees_a_small_pile(ties):
     assert not compare_scores(np.append(draws[0], np.full(20, 99)), draws[1:].ravel(), 0.01, "")
 
 
-def test_the_list_of_candidates_and_its_tests():
+def test_the_chapters_list_of_candidates_and_its_tests():
+    chapter = Path(__file__).parents[2] / "chapters" / "distribution_shift.ipynb"
+    cells = ("".join(cell["source"]) for cell in json.loads(chapter.read_bytes())["cells"])
+    names = {"np": np, "tl": tl, "EPSILON": 0.1}
+    exec(next(cell for cell in cells if "def test_candidates" in cell), names)
+
+    def listed(X_test, faces=2):
+        return names["test_candidates"](model.net_, faces, X, (X[:, :2] > 0).all(axis=1), X_test)
+
     rng = np.random.default_rng(0)
     X, X_test = rng.standard_normal((2, 10_000, 4))
     model = IntersectionShiftLearner().fit(X, (X[:, :2] > 0).all(axis=1))
-    outcome = model.test_candidates(X_test)
+    outcome = listed(X_test)
     errors = (X @ outcome.witness.transpose(0, 2, 1)[::20] > 0).all(axis=2) != (X[:, :2] > 0).all(1)
     assert outcome.accepted and errors.mean(axis=1).max() < 0.04
-    assert "variance" in model.test_candidates(2 * X_test).reason
-    assert "thin band" in model.test_candidates(X_test * [1e-3, 1, 1, 1]).reason
+    assert "variance" in listed(2 * X_test).reason
+    assert "thin band" in listed(X_test * [1e-3, 1, 1, 1]).reason
     X_test[:200, :2] = [0.01, 2.5]  # too few for a band, but enough to part the candidates
-    assert "candidates" in (parted := model.test_candidates(X_test)).reason and not parted
+    assert "candidates" in (parted := listed(X_test)).reason and not parted
     with pytest.raises(ValueError, match="faces"):
-        model.set_params(faces=3).test_candidates(X_test)
+        listed(X_test, faces=3)
 
 
 @seeded

@@ -86,6 +86,16 @@ def test_heavy_tails_that_few_training_rows_hide_are_no_shift(kind):
 
 
 @pytest.mark.parametrize("kind", POLYNOMIAL)
+def test_sorting_the_test_rows_is_no_shift(kind):
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(15):
+        X, X_test = np.split(rng.choice([-1.0, 1.0], (3600, 7)), [3000])
+        model = kind(degree=4, reference=Hypercube()).fit(X, X[:, 0])
+        alarms += model.test(X_test[np.lexsort(X_test.T)], joint_error=0.1).verdict == "reject"
+    assert alarms <= 1
+
+
+@pytest.mark.parametrize("kind", POLYNOMIAL)
 def test_rows_off_the_cube_get_no_bound_and_the_right_blame(kind):
     X = np.random.default_rng(0).choice([-1.0, 1.0], (900, 4))
     shifted = kind(reference=Hypercube()).fit(X, X[:, 0]).test(X / 2, joint_error=0)

@@ -41,16 +41,13 @@ def learn_at(
 class RecentringClassifier(HalfspaceClassifier):
     """Thin the rows towards a point on the boundary, then learn a halfspace through that point.
 
-    The learning half of Algorithms 1 and 3 of Diakonikolas, Kane, Liu and Zarifis (2024), whose
-    testing half is :class:`~tlcore.RecentringTester`. It tries centres along the mean of each label
-    and along the mean of ``y x``, and runs soft localisation at each. On the standard Gaussian the
-    paper's error is ``sqrt(opt)``, up to logarithmic factors, plus ``epsilon``, against all
-    halfspaces. Columns are not rescaled. If a constant prediction errs least, ``coef_`` is zero.
+    The learning half of Algorithms 1 and 3 of Diakonikolas, Kane, Liu and Zarifis (2024); see
+    :class:`~tlcore.RecentringTester`. On the standard Gaussian their error against all halfspaces
+    is ``sqrt(opt)``, up to logarithmic factors, plus ``epsilon``. Columns are not rescaled. If a
+    constant errs least, ``coef_`` is zero. Each centre costs a sort and a soft localisation.
 
-    Departures: the paper's centres are ``epsilon^2`` apart. Ours are 1/2 apart, skip windows that
-    too few rows would survive, and are followed by two more where the best boundary so far crosses
-    the last ray. Thresholds are found by sorting, not on a grid, and the least training error wins.
-    Each centre costs one sort, and one run of soft localisation on its survivors.
+    Departures: centres are 1/2 apart, not ``epsilon^2``; we skip those with too few rows, and add
+    two on the best boundary so far. Sorting finds the thresholds, and least training error wins.
 
     Parameters
     ----------
@@ -61,10 +58,9 @@ class RecentringClassifier(HalfspaceClassifier):
 
     Attributes
     ----------
-    rays_ : ndarray
-        The unit vectors along which the centres lie, one in each row.
-    ray_ : ndarray
-        The last of them: the mean of ``y x``, turned towards the rarer label.
+    rays_, ray_ : ndarray
+        The unit vectors that hold the centres: each label's mean, and last ``ray_``, the mean of
+        ``y x`` turned towards the rarer label.
     windows_ : tuple of Window
         One for each centre, holding those of its soft localisation.
 

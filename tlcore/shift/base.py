@@ -87,9 +87,8 @@ class ShiftLearner(BinaryClassifier):
         X : array or DataFrame
             Any rows, however shifted, that were chosen without seeing the training rows.
         joint_error : float
-            Your assumption on lambda: some one concept's error on the training distribution, plus
-            its error on these rows, is at most this. It has no default because it cannot be
-            observed. 0 says that a single concept gives every label.
+            What you assume, since it cannot be observed: some one concept's error on the training
+            distribution, plus its error on these rows, is at most this. At 0 it gives every label.
         epsilon : float
             The largest error bound to accept.
         confidence : float
@@ -138,14 +137,17 @@ def hold_out(signs: Array, most: float = np.inf) -> Array:
     return held & (np.ptp(signs[~held]) > 0)
 
 
+def shuffled(X: Array, most: int | None = None) -> Array:
+    """Up to ``most`` rows in random order. Alternate rows of a sorted table are not independent."""
+    return X[own_stream(0, "shift proof").permutation(len(X))[:most]]
+
+
 def joint_error_on_sample(joint_error: float, n: int, failure: float) -> float:
     """Bound the joint error once ``n`` training rows stand in for their distribution.
 
     Bernstein's inequality is enough, because the best concept does not depend on those rows.
     """
-    if not joint_error:
-        return 0.0
-    exponent = -np.log(failure) / n
+    exponent = -np.log(failure) / n if joint_error else 0.0
     return float(joint_error + np.sqrt(2 * joint_error * exponent) + 2 * exponent / 3)
 
 

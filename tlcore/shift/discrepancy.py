@@ -26,21 +26,18 @@ from tlcore.testers.outcome import Outcome
 class DiscrepancyShiftLearner(ShiftLearner):
     """Fit any classifier, and check that its low-degree Chow parameters survive the shift.
 
-    The tester of Chandrasekaran, Klivans, Kontonis, Stavropoulos and Vasilyan (2024). With exact
-    sandwiches the bound is the held-out error, plus the joint error, plus half the distance between
-    the Chow vectors. For N polynomials and n rows that distance is about ``sqrt(N / n)`` by chance.
-    We compare with a held-out third of the training rows, where they sample the reference, so the
-    bound holds for those rows as they are. A test costs about 2N operations a row.
+    The tester of Chandrasekaran, Klivans, Kontonis, Stavropoulos and Vasilyan (2024). They sample
+    the reference; we hold out a third of the training rows. With exact sandwiches the bound is the
+    held-out error, plus the joint error, plus half the distance between the Chow vectors: by
+    chance about ``sqrt(N / n)``, for N polynomials and n rows. A test costs 2N operations a row.
 
     Parameters
     ----------
     classifier : scikit-learn classifier, optional
-        A decision tree by default. It is cloned, and fitted to an array in the caller's labels.
-        Wrap one that is already fitted in ``sklearn.frozen.FrozenEstimator``. If it has seen the
-        training rows, the bound still holds, but the rate of false ``reject`` verdicts may not.
+        A decision tree by default; it is cloned. Wrap a fitted one in ``FrozenEstimator``. If it
+        has seen the training rows, the bound still holds, but the false-alarm rate may not.
     degree : int
-        Of the Chow parameters. For Gaussian halfspaces the bound is above one half at every
-        feasible degree.
+        Of the Chow parameters. For Gaussian halfspaces no feasible degree gives a bound below 1/2.
     reference : Gaussian or Hypercube, optional
         As for :class:`MomentShiftLearner`.
 
@@ -53,8 +50,7 @@ class DiscrepancyShiftLearner(ShiftLearner):
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).choice([-1, 1], (2, 6000, 5))
-    >>> y = np.where(X[:, 0] > 0, X[:, 1], X[:, 2])
-    >>> model = tl.DiscrepancyShiftLearner(reference=tl.Hypercube()).fit(X, y)
+    >>> model = tl.DiscrepancyShiftLearner(reference=tl.Hypercube()).fit(X, X[:, 0] * X[:, 1])
     >>> model.test(X_test, joint_error=0).verdict
     'accept'
     """
@@ -111,8 +107,8 @@ class DiscrepancyShiftLearner(ShiftLearner):
         return Finding(bound, self._detect(X, failure) if blame is None else blame)
 
     def _detect(self, X: Array, false_alarm: float) -> Outcome:
-        """Find how the means moved on every other row, and test that direction on the rest."""
-        samples = X, self._held_rows
+        """Find how the means moved on half of the rows, and test that direction on the rest."""
+        samples = base.shuffled(X), base.shuffled(self._held_rows)
         after, before = (self._means(rows[::2], self._decide(rows[::2])) for rows in samples)
         p, q = (Polynomial(self.basis_, c, self.reference_.standardise) for c in after - before)
         tested, held = ((p(rows) + q(rows) * self._decide(rows))[1::2] for rows in samples)

@@ -12,14 +12,13 @@ from tlcore.numerics.budget import Budget
 from tlcore.numerics.confidence import rate_upper_bound
 from tlcore.numerics.geometry import signed_rows
 from tlcore.numerics.rounding import TINY
-from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, check_direction
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.moments import Moments
 from tlcore.polynomials.sandwich import Sandwich
-from tlcore.shift.base import Finding, NoBound, ShiftLearner, compare_scores, hold_out
+from tlcore.shift.base import Finding, NoBound, ShiftLearner, compare_scores, hold_out, shuffled
 from tlcore.shift.hulls import in_cone
-from tlcore.shift.rivals import aligned, worst_rival
+from tlcore.shift.rivals import aligned, beyond_reach, worst_rival
 from tlcore.testers.partition import Strips
 from tlcore.testers.strip import StripTester
 
@@ -50,8 +49,8 @@ def rival_reach(threshold: float, disagreement: float) -> tuple[float, float]:
 
 def tail_share(X: Array, mass: float) -> float:
     """Bound, from moments, the share of rows in any halfspace of at most this Gaussian mass."""
-    d, shares = X.shape[1], [1.0]
-    for basis in (Basis(d, degree) for degree in (2, 4, 6, 8)):
+    shares = [1.0]
+    for basis in (Basis(X.shape[1], degree) for degree in (2, 4, 6, 8)):
         if mass < 0.5 and (basis.degree == 2 or basis.size <= MOST_TAIL_MOMENTS):
             upper = Sandwich(basis.degree, -ndtri(mass)).coefficients()[1]
             drift = np.linalg.norm(Moments.of(X, basis).means[1:])
@@ -63,13 +62,10 @@ class HalfspaceShiftLearner(ShiftLearner):
     """Learn a halfspace, and count the test rows on which a plausible rival could disagree.
 
     After Klivans, Stavropoulos and Vasilyan (2024, *Testable Learning with Distribution Shift*).
-    Halfspaces may have any threshold. Rows that no rival can relabel are ``answered``, and together
-    err on at most the joint error.
-
-    By default the training rows themselves rule rivals out, so the bound holds for any marginal. At
-    a joint error of 0 this is the paper's Algorithm 3, with the region computed as in
-    :class:`SeparableShiftLearner`. Above 0 it is a search of our own, whose cost is exponential in
-    the columns: within the default budget it proves little beyond five of them.
+    Rows that no rival halfspace can relabel are ``answered``, and err on at most the joint error.
+    By default the training rows rule rivals out, so the bound holds for any marginal. At a joint
+    error of 0 this is their Algorithm 3, computed as in :class:`SeparableShiftLearner`. Above 0 it
+    is our own search, which is exponential in the columns and proves little beyond five of them.
 
     Parameters
     ----------
@@ -77,19 +73,16 @@ class HalfspaceShiftLearner(ShiftLearner):
         :class:`LocalSearchClassifier` by default. It is fitted to two thirds of the rows. A frozen
         model that has seen the other third voids the false-alarm rate, and ``assume_gaussian``.
     assume_gaussian : bool
-        Take it on trust, as the paper does, that the training marginal is the standard Gaussian.
-        No sample can confirm that, and a gap at the boundary makes the bound false. A test then
-        takes polynomial time. It joins Algorithm 1 (the held-out error limits the tilt, and strips
-        bound the wedge) to Algorithm 4 (any threshold; moments if one label is rare). The constants
-        are ours: with no shift the bound is about 8 times the held-out plus the joint error.
+        Trust that the training marginal is the standard Gaussian, as their Algorithms 1 and 4 do.
+        A gap at the boundary then makes the bound false. A test takes polynomial time. With no
+        shift, our constants give about 8 times the sum of the held-out and joint errors.
     max_work : float
         A limit on the search, in units of roughly a second.
 
     Attributes
     ----------
-    normal_ : ndarray
-        A unit vector.
-    threshold_ : float
+    normal_, threshold_ : ndarray, float
+        The prediction is ``x @ normal_ > threshold_``, for a unit normal.
 
     Examples
     --------
@@ -125,7 +118,7 @@ class HalfspaceShiftLearner(ShiftLearner):
         else:  # a constant prediction
             self.normal_ = np.eye(1, len(coef))[0]
             self.threshold_ = -1e300 if intercept > 0 else 1e300
-        some = own_stream(0, "shift proof").permutation(len(X))[:MOST_PROOF_ROWS]
+        some = shuffled(np.arange(len(X)), MOST_PROOF_ROWS)
         self._held_rows, self._rows, self._signs = X[held], X[some], signs[some]
         self._held_errors = int(np.sum((self._decide(X[held]) > 0) != (signs[held] > 0)))
 
@@ -147,18 +140,22 @@ class HalfspaceShiftLearner(ShiftLearner):
 
     def _from_the_rows(self, X: Array, joint_error: float, failure: float) -> tuple[float, Array]:
         samples = (self._rows, self._signs), (X, np.where(self._decide(X) > 0, 1.0, -1.0))
-        if not joint_error:
-            training, tested = (signed_rows(A, y, intercept=True) for A, y in samples)
-            mistakes = training[self._signs * self._decide(self._rows) <= 0]
-            if in_cone(training, -mistakes).any():
-                raise NoBound("the training labels alone show that the joint error is larger")
-            doubtful = ~in_cone(training, tested)
-            return doubtful.mean(), doubtful
-        centre = np.median(self._rows, axis=0)
+        centre = np.median(self._rows, axis=0).clip(-1e290, 1e290)  # so that no row overflows
         training, tested = (signed_rows(A - centre, y, intercept=True) for A, y in samples)
         vector = np.append(self.normal_, np.clip(self._decide(centre), -1e100, 1e100))
-        training, tested = aligned(training, tested, vector)
-        return worst_rival(training, tested, joint_error, failure, Budget(max_work=self.max_work))
+        used = training.any(axis=0) | tested.any(axis=0)  # a column of zeros changes no label
+        rows = aligned(training[:, used], tested[:, used], vector[used])
+        if joint_error:
+            return worst_rival(*rows, joint_error, failure, Budget(max_work=self.max_work))
+
+        training, tested = (signed_rows(A, y, intercept=True) for A, y in samples)  # not rounded
+        mistakes = training[self._signs * self._decide(self._rows) <= 0]
+        # On noisy labels the first few mistakes settle it.
+        if any(in_cone(training, -part).any() for part in np.split(mistakes, [20]) if len(part)):
+            raise NoBound("the training labels alone show that the joint error is larger")
+        doubtful = ~beyond_reach(*rows)
+        doubtful[doubtful] = ~in_cone(training, tested[doubtful])
+        return doubtful.mean(), doubtful
 
     def _trusting_the_gaussian(
         self, X: Array, joint_error: float, failure: float

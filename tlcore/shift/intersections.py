@@ -1,21 +1,16 @@
 """Intersections of halfspaces under distribution shift."""
 
-from typing import Any
-
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from tlcore.learners.sigmoid import SigmoidClassifier
 from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, Seed, check_integer, check_number, check_points
+from tlcore.numerics.validation import Array, Seed, check_integer
 from tlcore.shift.hulls import HullShiftLearner, in_cone
-from tlcore.testers.outcome import Outcome
 
 MAX_FACES = 4
 NET_SIZE = 1000
-SEARCH_ROWS, LIST_ROWS = 2000, 10_000
+SEARCH_ROWS = 2000
 ROUNDS = 3
-MOST_CANDIDATES = 10_000  # every pair of them is compared
 
 
 class IntersectionShiftLearner(HullShiftLearner):
@@ -25,13 +20,11 @@ class IntersectionShiftLearner(HullShiftLearner):
     Halfspaces with Distribution Shift*). The second class is the inside. On the Gaussian, its rows
     have variance below 1 only in the span of the normals, so a net there holds good candidates.
 
-    Departures: the net is random and far coarser than the paper's, and we search it one face at a
-    time and then refit each face. :meth:`test_candidates` runs the paper's list and tests, whose
-    constants are not explicit. :meth:`test` proves a bound, by an argument of our own that counts
-    the rows whose label convexity does not force. A row is inside if it is in the cone of the
-    inside rows, and outside if adding it to that cone would take in an outside row. That holds for
-    any number of faces and any marginal, at a joint error of 0, and costs what
-    :class:`SeparableShiftLearner` does.
+    Departures: the net is random and far coarser than the paper's; we search it one face at a time,
+    and refit each face. In place of its tests, an argument of our own counts the rows whose label
+    convexity does not force. A row is inside if it is in the cone of the inside rows, and outside
+    if adding it to that cone would take in an outside row. That holds for any number of faces and
+    any marginal, at a joint error of 0, and costs what :class:`SeparableShiftLearner` does.
 
     Parameters
     ----------
@@ -42,8 +35,8 @@ class IntersectionShiftLearner(HullShiftLearner):
 
     Attributes
     ----------
-    normals_ : ndarray
-        One unit vector in each row.
+    normals_, net_ : ndarray
+        The unit normals of the faces, and those that were searched, one in each row.
 
     Examples
     --------
@@ -66,12 +59,12 @@ class IntersectionShiftLearner(HullShiftLearner):
         centred = X[inside] - X[inside].mean(axis=0)
         span = np.linalg.eigh(centred.T @ centred)[1][:, :faces]
         net = rng.standard_normal((NET_SIZE, span.shape[1])) @ span.T
-        self._net = net / np.linalg.norm(net, axis=1, keepdims=True)
-        some = rng.permutation(len(X))[:LIST_ROWS]
-        self._listed, some = (X[some], inside[some]), some[:SEARCH_ROWS]
-        self.normals_ = self._net[_search_net(self._net @ X[some].T > 0, inside[some], faces)]
+        self.net_ = net / np.linalg.norm(net, axis=1, keepdims=True)
+        some = rng.permutation(len(X))[:SEARCH_ROWS]
+        self.normals_ = self.net_[_search_net(self.net_ @ X[some].T > 0, inside[some], faces)]
         for face in list(range(faces)) * ROUNDS:
-            rows = self._only_face(X, face)
+            others = np.delete(self.normals_, face, axis=0)
+            rows = (X @ others.T).min(axis=1, initial=1) > 0  # no other face decides their label
             if len(np.unique(signs[rows])) == 2:
                 normal = SigmoidClassifier(min_width=1e-4).fit(X[rows], signs[rows]).coef_[0]
                 self.normals_[face] = normal / np.linalg.norm(normal)
@@ -86,37 +79,6 @@ class IntersectionShiftLearner(HullShiftLearner):
             for rows in (np.flatnonzero(scores.argmin(axis=1) == face) for face in range(faces))
         ]
         return not in_cone(self._inside, outside).any()
-
-    def test_candidates(self, X: Any, *, epsilon: float = 0.1) -> Outcome:
-        """Run the paper's three tests on the test rows ``X``, for an error of ``epsilon``.
-
-        The tolerances are the paper's, with its constant C set to 8, so ``accept`` is not a proof.
-        The ``witness`` holds the candidates' normals. At most two faces can be listed.
-        """
-        check_is_fitted(self)
-        X, faces = check_points(X, self, reset=False), check_integer("faces", self.faces, 1, 2)
-        reach = check_number("epsilon", epsilon, 0, 1, strict=True) / (4 * faces)
-        with np.errstate(over="ignore", invalid="ignore"):
-            spread, scores = np.atleast_2d(np.cov(X.T, bias=True)), self._net @ X.T
-        top = float(np.linalg.norm(spread, 2)) if np.isfinite(spread).all() else np.inf
-        if not (outcome := Outcome.compare("the largest variance", top, 2)):
-            return outcome
-        crowd = np.mean(np.abs(scores) <= 2 * reach, axis=1).max()
-        if not (outcome := Outcome.compare("the share of rows in a thin band", crowd, 5 * reach)):
-            return outcome
-
-        rows, inside = self._listed
-        listed = _list_net(self._net @ rows.T > 0, inside, faces, epsilon / 5)
-        if not 0 < len(listed) <= MOST_CANDIDATES:
-            return Outcome("inconclusive", f"the list holds {len(listed)} candidates")
-        labels = np.where((scores > 0)[listed].all(axis=1), 1, -1).astype(np.float32)
-        apart = (1 - float((labels @ labels.T).min()) / len(X)) / 2
-        name = "the largest disagreement between candidates"
-        return Outcome.compare(name, apart, epsilon / 2, witness=self._net[listed])
-
-    def _only_face(self, X: Array, face: int) -> Array:
-        """The rows whose label no other face decides."""
-        return (X @ np.delete(self.normals_, face, axis=0).T).min(axis=1, initial=1) > 0
 
     def _decide(self, X: Array) -> Array:
         return (X @ self.normals_.T).min(axis=1)
@@ -140,10 +102,3 @@ def _search_net(sides: Array, inside: Array, faces: int) -> Array:
         others = sides[np.delete(chosen, face)].all(axis=0)
         chosen[face] = ((sides & others) == inside).sum(axis=1).argmax()
     return chosen
-
-
-def _list_net(sides: Array, inside: Array, faces: int, error: float) -> Array:
-    """Every choice of one or two of the net's vectors that errs on at most this share of rows."""
-    first, second = (sides.astype(np.float32), sides * np.where(inside, -1, 1).astype(np.float32))
-    good = inside.sum() + first @ second.T <= error * len(inside)
-    return np.argwhere(np.triu(good) if faces == 2 else np.diag(good.diagonal()))[:, :faces]

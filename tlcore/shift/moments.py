@@ -18,7 +18,8 @@ from tlcore.numerics.validation import Array, check_integer, row_chunks
 from tlcore.polynomials.basis import Polynomial
 from tlcore.references.distributions import Reference, check_reference
 from tlcore.references.filter import SpectralFilter
-from tlcore.shift.base import Finding, NoBound, ShiftLearner, compare_scores, joint_error_on_sample
+from tlcore.shift import base
+from tlcore.shift.base import Finding, NoBound, ShiftLearner, joint_error_on_sample
 from tlcore.shift.covered_concepts import misfit, off_the_cube, sandwiches
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.spectral import SpectralTester
@@ -30,10 +31,9 @@ class MomentShiftLearner(ShiftLearner):
     """Predict the sign of a least-squares polynomial, and test the moments of the test rows.
 
     Algorithm 5 of Klivans, Stavropoulos and Vasilyan (2024, *Testable Learning with Distribution
-    Shift*). We replace its moment matching by :class:`SpectralTester`, which removes the need to
-    bound the coefficients, and measure the training rows' eigenvalues instead of trusting their
-    marginal. With no shift and exact sandwiches the bound is about 8 times the joint error. Fitting
-    and testing each cost ``C(d + degree, d)^2`` operations a row.
+    Shift*). :class:`SpectralTester` replaces its moment matching, so coefficients need no bound,
+    and we measure the training rows' eigenvalues. With no shift and exact sandwiches the bound is
+    about 8 times the joint error. Fitting and testing cost ``C(d + degree, d)^2`` steps a row.
 
     Parameters
     ----------
@@ -53,8 +53,7 @@ class MomentShiftLearner(ShiftLearner):
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).choice([-1, 1], (2, 2000, 5))
-    >>> y = np.where(X[:, 0] > 0, X[:, 1], X[:, 2])
-    >>> model = tl.MomentShiftLearner(degree=2, reference=tl.Hypercube()).fit(X, y)
+    >>> model = tl.MomentShiftLearner(reference=tl.Hypercube()).fit(X, X[:, 0] * X[:, 1])
     >>> model.test(X_test, joint_error=0.001).verdict
     'accept'
     """
@@ -89,8 +88,7 @@ class MomentShiftLearner(ShiftLearner):
         if (outside := off_the_cube(self.reference_, self._rows, X, failure)) is not None:
             return Finding(1.0, outside, np.zeros(len(X), dtype=bool))
         tester = SpectralTester(self.degree, reference=self.reference_, false_alarm=failure)
-        shift = self._detect(X, tester)
-        answered = self._answer(X)
+        shift, answered = self._detect(X, tester, failure), self._answer(X)
         inflation = tester.test(X[answered]).statistic * answered.mean() if answered.any() else 0
         bound = self._transfer(inflation, joint_error, failure)
         return Finding(bound + 1 - answered.mean(), shift, answered, bound)
@@ -98,16 +96,15 @@ class MomentShiftLearner(ShiftLearner):
     def _answer(self, X: Array) -> Array:
         return np.ones(len(X), dtype=bool)
 
-    def _detect(self, X: Array, tester: SpectralTester) -> Outcome:
-        """Find the worst polynomial on every other test row, and try it on the rest."""
-        training = self._rows[:: len(self._rows) // MOST_COMPARED + 1]
-        blame = misfit(self.reference_, training, 2 * self.degree, tester.false_alarm)
-        if blame is not None:
+    def _detect(self, X: Array, tester: SpectralTester, failure: float) -> Outcome:
+        """Find the worst polynomial on half of the test rows, and try it on the rest."""
+        X, training = base.shuffled(X), base.shuffled(self._rows, MOST_COMPARED)
+        if (blame := misfit(self.reference_, training, 2 * self.degree, failure)) is not None:
             return blame
         if (half := tester.test(X[::2])).witness is None:
             return Outcome("inconclusive", f"in half of the test rows, {half.reason}")
         tested, held = (np.abs(half.witness(rows)) for rows in (X[1::2], training))
-        return compare_scores(tested, held, tester.false_alarm, "where a polynomial is largest")
+        return base.compare_scores(tested, held, failure, "where a polynomial is largest")
 
     def _transfer(self, inflation: float, joint_error: float, failure: float) -> float:
         """Bound the error on rows whose top eigenvalue is ``inflation``."""
@@ -129,9 +126,8 @@ class TolerantShiftLearner(MomentShiftLearner):
 
     The learner of Goel, Shetty, Stavropoulos and Vasilyan (2024). However large the shift,
     ``answered_error_bound`` is that of :class:`MomentShiftLearner` at an eigenvalue of 2 or less.
-    ``error_bound`` adds the share removed, which for a small shift is about twice its total
-    variation. So a small shift is accepted even if it ruins the moments.
-    Each cut of the filter costs one more pass.
+    ``error_bound`` adds the share removed, about twice the total variation of a small shift, even
+    one that ruins the moments. Each cut of the filter costs one more pass.
 
     Parameters
     ----------

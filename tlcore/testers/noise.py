@@ -40,16 +40,13 @@ class NoiseTester(Tester):
     The tester of Goel, Klivans, Stavropoulos and Vasilyan (2025, Theorem 10 and Appendix E). Call
     ``test(X, y, model)`` with a fitted halfspace. On *any* sample, its error exceeds that of the
     best halfspace through the origin by at most the ``statistic``; a row on the boundary counts as
-    an error. The statistic is small when the rows are standard Gaussian and the noise is random or
-    Massart, at a rate that the degree can reach. The ``witness`` holds the bounds of the
-    disagreement tester and the spectral tester at each angle, for the rows not set aside.
+    an error. That is small for standard Gaussian rows with light random or Massart noise. The
+    ``witness`` holds the bounds at each angle, leaving out mistakes next to the boundary.
 
-    Departures: the paper compares each count, moment and eigenvalue with a tolerance, where we
-    carry the measured values through its proof, so no noise rate need be given. Strips widen with
-    distance, and the two sides of the boundary share them. Each angle uses the best degree up to
-    the one given, and the better of the two testers' bounds. The test is one pass over the rows, at
-    ``C(d - 1 + degree / 2, d - 1)^2`` operations a row, and is refused if that count of polynomials
-    passes 500 (31 columns at degree 4, 13 at degree 6).
+    Departures: we carry the measured moments and eigenvalues through the paper's proof, so no noise
+    rate need be given. Strips widen with distance, and serve both sides of the boundary. Each angle
+    uses its best degree and tester. A row costs the square of the number of polynomials of half the
+    degree, which may be at most 500 (31 columns at degree 4, 13 at degree 6).
 
     Parameters
     ----------

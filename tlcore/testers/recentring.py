@@ -19,14 +19,12 @@ class RecentringTester(WindowTester):
     """Check that the rows look Gaussian round every centre that the recentring learner tried.
 
     The testing half of Algorithms 1 to 3 of Diakonikolas, Kane, Liu and Zarifis (2024). Its model
-    is a fitted :class:`RecentringClassifier`; given labels alone, it fits one. It tests the moments
-    of all rows, their Kolmogorov distance and trimmed means along each ray of centres, the windows
-    at each centre, and strips round the final boundary. The ``witness`` lists every test.
+    is a fitted :class:`RecentringClassifier`; given labels alone, it fits one. The ``witness``
+    lists every test: over all rows, along each ray, in each window, and round the final boundary.
 
     Departures: thresholds are set for the false-alarm rate, and only the winner gets strips.
-    ``lower_bound``, which covers all halfspaces, is our own: we move the origin onto the fitted
-    boundary, thin the commoner side, append a column of ones, and apply the bound of
-    :class:`StripTester`. It is 0 if the model predicts a constant.
+    ``lower_bound`` is ours, and covers all halfspaces: it is that of :class:`StripTester`, on rows
+    centred on the boundary and given a column of ones. It is 0 if the model predicts a constant.
 
     Parameters
     ----------

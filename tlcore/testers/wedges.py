@@ -28,24 +28,12 @@ POOLS = (1, 2, 4, 8)  # the spectral test tries joining this many strips, to ste
 
 @dataclass(frozen=True, eq=False)
 class Wedges:
-    """Proved bounds for each interval of angles to w, as shares of all the rows.
+    """Proved bounds for each interval of angles to w, as shares of all the rows."""
 
-    Attributes
-    ----------
-    angles : ndarray
-        The ends of the intervals, from 0 to pi.
-    least_rows : ndarray
-        The disagreement tester on all rows: every wedge holds at least this share.
-    most_mistakes : ndarray
-        The spectral tester on the mistakes of w: no wedge holds more of them than this.
-    saving_by_moments : ndarray
-        The disagreement tester on the mistakes and on the other rows: no rival saves more.
-    """
-
-    angles: Array
-    least_rows: Array
-    most_mistakes: Array
-    saving_by_moments: Array
+    angles: Array  # the ends of the intervals, from 0 to pi
+    least_rows: Array  # in any wedge, by the disagreement tester on all rows
+    most_mistakes: Array  # in any wedge, by the spectral tester on the mistakes of w
+    saving_by_moments: Array  # the most, by the disagreement tester on mistakes and on other rows
 
     @property
     def saving_by_spectrum(self) -> Array:
@@ -65,12 +53,10 @@ class Wedges:
         n, d = len(mistakes) + len(others), len(direction)
         steps = np.arange(1, np.arcsinh(REACH * STRIP_GROWTH / width) / STRIP_GROWTH + 1)
         edges = width / STRIP_GROWTH * np.sinh(STRIP_GROWTH * steps)
-        wrong, right = (Strips(rows, direction, edges, degree) for rows in (mistakes, others))
-        wrong_sums, right_sums = (
-            np.array([m.count * m.means for m in strips.moments]) / n for strips in (wrong, right)
-        )
-        grams = np.array([m.count * m.gram for m in wrong.moments]) / n
-        energy = sum(m.count * np.trace(m.gram) for m in wrong.moments + right.moments) / n
+        wrong, right = (Strips(A, direction, edges, degree).moments for A in (mistakes, others))
+        sums = np.array([m.count * m.means for m in wrong + right]) / n
+        grams = np.array([m.count * m.gram for m in wrong]) / n
+        energy = sum(m.count * np.trace(m.gram) for m in wrong + right) / n
         if not np.isfinite(energy):
             raise OverflowError("The moments of the strips overflowed.")
         rounding = rounding_error(energy, n + TABLE_STEPS)
@@ -80,12 +66,11 @@ class Wedges:
         # A rival at an obtuse angle loses many rows, so coarse intervals will do there.
         cotangents = np.concatenate([[np.inf], acute[::-1], -acute[8::8], [-np.inf]])
         first, last = _threshold_range(cotangents, edges, blur)
-        both_sums = np.vstack([wrong_sums, right_sums])
-        least_rows, saving = [], []
+        least_rows, saving, joined = [], [], sums[: len(wrong)] + sums[len(wrong) :]
         for lesser in range(2, degree + 1, 2):  # high moments are noisy, so a lower degree may win
             basis, (lower, upper) = Basis(d - 1, lesser), sandwich_table(lesser)
-            least_rows.append(-_largest_sum(-lower[last], wrong_sums + right_sums, basis))
-            saving.append(_largest_sum(np.hstack([upper[first], -lower[last]]), both_sums, basis))
+            least_rows.append(-_largest_sum(-lower[last], joined, basis))
+            saving.append(_largest_sum(np.hstack([upper[first], -lower[last]]), sums, basis))
         most_mistakes = [_spectral_sum(first, grams, basis, pool) for pool in POOLS]
         return cls(
             np.arctan2(1, cotangents),
@@ -119,12 +104,10 @@ def _largest_sum(polynomials: Array, sums: Array, basis: Basis) -> Array:
     ``h_m(u.z)`` is a unit combination of the features of degree m, so Cauchy-Schwarz applies.
     Strips are added first, which lets their sampling errors cancel.
     """
-    degrees = np.array([len(term) for term in basis.terms])
+    degrees, sums = np.array([len(term) for term in basis.terms]), sums[:, : basis.size]
     total = polynomials[:, :, 0] @ sums[:, 0]
     for m in range(1, basis.degree + 1):
-        total += np.linalg.norm(
-            polynomials[:, :, m] @ sums[:, np.flatnonzero(degrees == m)], axis=1
-        )
+        total += np.linalg.norm(polynomials[:, :, m] @ sums[:, degrees == m], axis=1)
     return total
 
 
