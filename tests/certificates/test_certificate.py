@@ -31,13 +31,14 @@ NOISY = X[:90], np.where(np.arange(90) % 3 == 0, "yes", y[:90])  # one packing i
 def certificate(request):
     found = certify(X, y, method=request.param, max_work=1, predictions=y[::-1])
     assert found.method == request.param and found.verify(X, y)
-    return found
+    return replace(found, stopped="out of budget")  # or "optimal" alone would expose a raised bound
 
 
 def test_false_claims_fail(certificate):
     for change in [
         {"least_errors": certificate.least_errors + 1},
         {"errors": certificate.errors - 1},
+        {"least_errors": certificate.errors - 1, "stopped": "optimal"},
         {"n_rows": 599},
         {"coef": -certificate.coef},
         {"coef": np.full(2, np.nan)},
@@ -116,7 +117,9 @@ def edited(path, **changes):
 
 def test_a_file_with_a_raised_bound_fails(tmp_path):
     claim = Certificate.load(STORED / "packing-v1.npz").least_errors + 1
-    assert not Certificate.load(edited(tmp_path / "raised.npz", least_errors=claim)).verify(X, y)
+    assert not Certificate.load(
+        edited(tmp_path / "raised.npz", least_errors=claim, stopped="")
+    ).verify(X, y)
 
 
 def test_a_newer_file_says_to_upgrade(tmp_path):

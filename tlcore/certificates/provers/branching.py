@@ -120,7 +120,7 @@ class _Tree:
     def grow(
         self, budget: Budget, reserve: float, rng: Generator, threads: ThreadPoolExecutor
     ) -> bool:
-        """Split some of the weakest cones, leaving ``reserve`` unspent. Returns whether it could."""
+        """Split the weakest cones, leaving ``reserve`` unspent. Returns whether it could."""
         cones = self.cones
         fill = len(cones) * (self.n + self.width * self.bound) / MAX_ENTRIES
         sweeps = round(FIRST_SWEEPS * (LAST_SWEEPS / FIRST_SWEEPS) ** fill)
@@ -161,6 +161,7 @@ class _Tree:
         packing, work = self._packing(cone), self.check_cost
         for _ in range(sweeps):
             if len(packing.conflicts) < self.goal and has_time():
+                packing.conflicts = rng.permutation(packing.conflicts)
                 work += packing.sweep(self.goal, 4 * self.sweep_cost, rng)
         proved = proved_conflicts(packing.Z, packing.conflicts, self.packer.transform)
         prices = packing.prices[: self.n].astype(np.float32)

@@ -219,7 +219,7 @@ class Packing:
         """Cheapen conflicts, find new ones, and move the prices. Returns the work done."""
         n, width = self.points.shape
         is_row = (self.conflicts != UNUSED) & (self.conflicts < self.n_rows)
-        active = rng.permutation(np.flatnonzero(is_row.sum(axis=1) > 1))
+        active = np.flatnonzero(is_row.sum(axis=1) > 1)  # the newest, which gain most, come first
         share = min(1, allowance / costs.sweep(n, width, len(active)))
         active = active[: ceil(share * len(active))]
         if len(active) and len(self.free()):
