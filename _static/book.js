@@ -36,7 +36,10 @@ function prepareCues(article) {
   const cues = new Map();
 
   function cueWhatScrolls() {
-    const boxes = ".picture, .pst-scrollable-table-container, pre, .math, .math mjx-container, .output";
+    // A formula in a sentence scrolls only if it is longer than the line.
+    const long = [...article.querySelectorAll("span.math")].filter((m) => m.scrollWidth > m.clientWidth + 8);
+    for (const formula of long) formula.style.overflow = "auto hidden";
+    const boxes = ".picture, .pst-scrollable-table-container, pre, .math, .output";
     for (const box of article.querySelectorAll(boxes)) {
       const scrolls =
         box.scrollWidth > box.clientWidth + 2 && /auto|scroll/.test(getComputedStyle(box).overflowX);

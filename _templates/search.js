@@ -17,7 +17,7 @@ function rank(query) {
     ...section,
     stems: stemsOf(section.text),
     heading: stemsOf(section.title),
-    chapter: stemsOf(section.page),
+    chapter: stemsOf(`${section.page} ${section.url.match(/(\w+)\.html/)[1].replaceAll("_", " ")}`),
   }));
   const matches = (stem, term) => stem === term || (term.length > 4 && stem.startsWith(term));
   const count = (stems, term) => stems.filter((stem) => matches(stem, term)).length;
@@ -37,7 +37,9 @@ function rank(query) {
       total += rarity[place] * ((2.2 * times) / (times + damping) + headings);
     });
     if (terms.length > 1 && `${inHeading}|  ${section.stems.join(" ")} `.includes(phrase)) total *= 1.4;
-    if (section.title.toLowerCase() === query.trim().toLowerCase()) total *= 10;
+    const plainWord = section.url.includes("/api.html") && /^[A-Z][a-z]+$/.test(section.title);
+    const [title, asked] = [section.title, query.trim()].map((text) => (plainWord ? text : text.toLowerCase()));
+    if (title === asked) total *= 10; // "Hypercube" asks for the class, and "hypercube" does not
     if (section.title === section.page && terms.every((term) => count(section.chapter, term))) total *= 1.4;
     if (LISTS.test(section.url)) total *= 0.3;
     return section.url.includes("/api.html") ? total * 0.5 : total;
@@ -71,7 +73,7 @@ Search.query = (query) => {
     link.textContent = section.title === section.page ? section.page : `${section.page} › ${section.title}`;
     context.className = "context";
     context.textContent = excerpt(section.text, terms);
-    for (const term of terms) _highlightText(context, term, "highlighted");
+    for (const term of terms) _highlightText(item, term, "highlighted");
   }
   Search.stopPulse();
   Search.title.textContent = "Search results";

@@ -142,7 +142,7 @@ def test_search_lands_on_the_right_section(page, address, query, target):
 def test_search_highlights_and_shows_no_code(page, address, folder):
     result = first_result(page, address, "hypercube")
     result.locator(".highlighted").first.wait_for()
-    result.locator("a").click()
+    result.locator("a").first.click()
     page.locator("article .highlighted").first.wait_for(state="attached")
     assert not re.findall(r"study\.run\(|import numpy|>>>", text_of(folder / "_static/sections.js"))
 
@@ -171,7 +171,7 @@ def test_slider_moves_by_keyboard_and_touch(page, address, folder, name):
 
 
 def test_a_chapter_prints_cleanly_from_dark_mode(page, address):
-    page.goto(f"{address}chapters/averaging.html")
+    page.goto(f"{address}chapters/strip_testing.html")
     page.evaluate("() => window.MathJax.startup.promise")
     captions = page.locator("figure").count()
     page.evaluate("""addEventListener('beforeprint', () => window.ink =
@@ -205,6 +205,6 @@ def test_code_is_folded_and_listings_are_not(page, address):
     assert page.locator(".listing pre").first.is_visible()
     page.locator(".listing a[href*='api.html#']").first.click()
     entry = page.locator("dl:has(> dt:target)")
-    assert entry.locator("a[href*='strip_testing.html']").count() > 0
+    entry.locator("a[href*='strip_testing.html']").first.wait_for()
     entry.locator(".viewcode-link").first.click()
     page.wait_for_url("**/_modules/tlcore/**")
