@@ -15,13 +15,11 @@ def test_a_row_may_count_twice_in_a_cone(patch):
             check(ConeWitness(self.splits, column, self.shared, self.transform), Z)
         return len(self.shared) + self.conflicts.shape[1]
 
-    patch.chapter["trials"] = 1
     patch.setattr(ConeWitness, "check", one_at_a_time)
 
 
 @pytest.mark.control("certificates", "certificate-sound")
 def test_polynomials_are_taken_to_lie_below_their_steps(patch):
-    patch.chapter["trials"] = 1
     patch.setattr(strip_witness, "overshoot", lambda polynomials, steps, radius: 0.0 * (steps > 0))
 
 
