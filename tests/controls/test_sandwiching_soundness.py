@@ -1,7 +1,6 @@
 import pytest
 
 from tlcore.polynomials import sandwich
-from tlcore.study.checks import sandwich_programs
 from tlcore.testers import moment, sandwich_bound
 
 CHAPTER = "sandwiching_soundness"
@@ -13,7 +12,7 @@ def test_the_gap_polynomial_is_shrunk(patch):
         lower, upper = sandwich.sandwich_pair(x, threshold, touching)
         return lower, upper - (upper - lower) / 100
 
-    patch.setattr(sandwich_programs, "sandwich_pair", narrower)
+    patch.chapter["sandwich_pair"] = narrower
 
 
 @pytest.mark.control(CHAPTER, "sandwich-coefficients")

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sympy import QQ
+from sympy.polys.matrices import DomainMatrix
 
 import tlcore as tl
+from tlcore.polynomials import l1, rank, regression
 
 
 def oracle(features, y):
@@ -134,3 +137,46 @@ def test_degenerate_optimum_on_repeated_rows(degree):
     fit = tl.l1_regression(features, y)
     assert fit.converged
     assert fit.dual_bound == pytest.approx(oracle(features, y), rel=1e-7)
+
+
+def test_a_dependence_that_holds_only_modulo_the_prime_is_not_believed():
+    features = np.array([[2.0**80, 2.0**80], [0, rank.PRIME], [0, 0]])
+    fit = tl.l1_regression(features, [0, 1, 0])
+    assert fit.rank == 1
+    assert fit.dual_bound == 0
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_rank_of_products_against_rational_elimination(seed):
+    rng, terms = np.random.default_rng(seed), tl.Basis(4, 3).terms
+    x, group = rng.integers(-4, 5, 25 + 3 * seed) / 8, rng.integers(3, size=25 + 3 * seed)
+    last = [x**2, 0.1 * x, rank.PRIME * (x > 0), rng.random(len(x))][seed % 4]
+    X = np.column_stack([x, group == 0, group == 1, last])
+    exact = [[prod(Fraction(row[j]) for j in term) for term in terms] for row in X]
+    truth = DomainMatrix.from_list(exact, QQ).rank()
+    assert not rank.rank_is_at_most(truth - 1, X, terms)
+    assert rank.rank_is_at_most(truth, X, terms) or seed % 4 == 2
+
+
+def test_the_bound_does_not_trust_the_basis_to_be_orthonormal():
+    y = np.array([1.0, 1.0])  # fitted exactly, by a huge multiple of the column
+    assert l1._dual_bound(np.full((2, 1), 1e-3), 0.0, y, y) == 0
+
+
+def test_the_allowance_covers_the_errors_in_the_features(monkeypatch):
+    monkeypatch.setattr(regression, "solve_l1", lambda *arguments: arguments[-1])
+    X, basis, ones = (
+        np.random.default_rng(0).normal(0.1, 0.7, (20, 1)),
+        tl.Basis(1, 40),
+        np.ones(20),
+    )
+    Z = (X - 0.1) / 0.3
+    allowed = regression._solve(X, basis, Z, basis.features(Z), ones, ones)
+    z = np.array([(Fraction(x) - Fraction(0.1)) / Fraction(0.3) for x in X[:, 0]])
+    exact = [z**0, z]
+    for j in range(1, 40):
+        exact.append(
+            (z * exact[j] - Fraction(np.sqrt(j)) * exact[j - 1]) / Fraction(np.sqrt(j + 1))
+        )
+    errors = np.vectorize(Fraction)(basis.features(Z).T) - np.array(exact)
+    assert (np.linalg.norm(errors.astype(float), axis=1) <= allowed).all()

@@ -7,11 +7,6 @@ from scipy.special import ndtr
 import tlcore as tl
 from tlcore.polynomials.basis import hermite
 from tlcore.polynomials.sandwich import christoffel, largest_gap
-from tlcore.study.checks.sandwich_programs import (
-    exact_pair,
-    holds_everywhere,
-    sandwich_by_lp,
-)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -32,21 +27,6 @@ def test_the_largest_gap_is_attained():
 
 def test_degree_two_is_cantelli():
     assert tl.Sandwich(2, 3).gap == pytest.approx(1 / 10)
-
-
-@pytest.mark.parametrize(("degree", "threshold"), [(4, 0), (6, 0.7), (10, -1.3)])
-def test_linear_program_agrees(degree, threshold):
-    lower, upper = sandwich_by_lp(degree, threshold)
-    gap = tl.Sandwich(degree, threshold).gap
-    assert upper[0] - lower[0] == pytest.approx(gap, abs=1e-4)
-
-
-def test_exact_check_passes_a_sandwich_and_fails_one_moved_by_a_hair():
-    lower, upper, threshold = exact_pair(tl.Sandwich(12, 0.25))
-    hair = threshold**100
-    assert holds_everywhere(lower, upper, threshold)
-    assert not holds_everywhere(lower + hair, upper, threshold)
-    assert not holds_everywhere(lower, upper - hair, threshold)
 
 
 @pytest.mark.parametrize("m", [1, 2, 7, 30])

@@ -132,3 +132,28 @@ def test_bad_input_is_named():
         MomentTester(1, reference=reference).test(table[["b", "a"]])
     with pytest.raises(ValueError, match="Column 'b' holds NaN"):
         Empirical(table.assign(b=np.nan))
+
+
+@pytest.mark.parametrize("values", [np.arange(12.0) ** 3, np.r_[np.zeros(7), 1, 1, 5, 5, 5]])
+def test_the_rank_test_against_every_division_of_the_pool(monkeypatch, values):
+    monkeypatch.setattr("tlcore.references.empirical.ROWS_PER_POLYNOMIAL", 1)
+    rows, chances = values[:, None], []
+    for chosen in map(list, combinations(range(12), 3)):
+        reference = Empirical(np.delete(rows, chosen, axis=0))
+        pooled = Pooled(reference, rows[chosen], reference.basis(1, 1))
+        chances.append(pooled.chance_of_large_squares())
+    assert min(chances) < 0.5
+    assert (np.sort(chances) >= np.arange(1, 221) / 220 - 1e-12).all()
+
+
+def test_the_rank_test_ignores_the_order_of_the_rows():
+    rows, X = np.random.default_rng(9).lognormal(size=(2, 300, 1)).round(1)
+    reference = Empirical(rows)
+    orders = 1.5 * X, np.sort(1.5 * X, axis=0)
+    first, second = (Pooled(reference, each, reference.basis(1, 2)) for each in orders)
+    assert first.chance_of_large_squares() == second.chance_of_large_squares() < 1
+
+
+def test_a_shift_among_few_distinct_rows_is_rejected():
+    rows, X = np.random.default_rng(10).random((2, 600, 4))
+    assert SpectralTester(2, reference=Empirical(rows < 0.5)).test(X < 0.7).verdict == "reject"

@@ -48,8 +48,8 @@ class LowDegreeClassifier(BinaryClassifier):
     l1_loss_ : float
         Mean absolute difference between the polynomial and the labels, taken as -1 and +1.
     dual_bound_ : float
-        No polynomial of this degree has a smaller loss. It is 0 if rounding hides a polynomial,
-        as when one column is a rounded multiple of another.
+        No polynomial of this degree has a smaller loss. It is 0 if a dependence among the
+        polynomials is not proved exact, as when one column is a rounded multiple of another.
     constant_ : bool
         Whether the best polynomial is a constant. That happens when one label is rare, and the
         classifier then predicts the common one. A higher degree may escape it.

@@ -20,12 +20,10 @@ class NastyNoiseClassifier(BinaryClassifier):
     basis. Once the top eigenvalue is at most ``bound``, the replaced rows move them by
     ``O(sqrt(bound * eta))``, whatever the dimension.
 
-    Departures: the filter is :class:`SpectralFilter`, which takes its tails from a reference sample
-    and not from a concentration inequality. The Chow parameters are matched on the kept rows and
-    not under the Gaussian, which cancels their sampling error. The localisation that brings the
-    error for halfspaces down to ``O(eta)`` is left out. If the filter removes most of the rows,
-    they are not Gaussian: the learner warns, and fits all of them. With N polynomials, each cut of
-    the filter and each step costs about N operations a row, and the Gram matrix ``N^2``.
+    Departures: the filter is :class:`SpectralFilter`, whose tails come from a reference sample.
+    Chow parameters are matched on the kept rows, which cancels their sampling error. There is no
+    localisation to error ``O(eta)``. If the filter removes most rows, the learner warns and fits
+    them all. With N polynomials, a cut or a step costs N operations a row, and the Gram ``N^2``.
 
     Parameters
     ----------
@@ -46,12 +44,10 @@ class NastyNoiseClassifier(BinaryClassifier):
 
     Examples
     --------
-    >>> import numpy as np
     >>> import tlcore as tl
-    >>> X, X_test = np.random.default_rng(0).standard_normal((2, 5000, 3))
-    >>> y = X[:, 0] > 0
-    >>> X[:250], y[:250] = [-20, 20, 0], True
-    >>> tl.NastyNoiseClassifier().fit(X, y).score(X_test, X_test[:, 0] > 0) > 0.99
+    >>> X, y = tl.Problem(d=3, rate=0).sample(5000, random_state=0)
+    >>> X[:250], y[:250] = [-20, 20, 0], 1
+    >>> tl.NastyNoiseClassifier().fit(X, y).score(X[250:], y[250:]) > 0.99
     True
     """
 

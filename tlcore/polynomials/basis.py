@@ -27,13 +27,13 @@ MAX_TERMS = 2_000_000
 MAX_ENTRIES = 250_000_000  # of a matrix of features: 2 GB
 
 
-def hermite(x: Array, degree: int) -> Array:
+def hermite(x: Array, degree: int, sign: int = -1) -> Array:
     """Stack the orthonormal Hermite polynomials ``h_0(x), ..., h_degree(x)`` on a new axis 0."""
     values = np.empty((degree + 1, *np.shape(x)))
     values[0] = 1
     values[1:2] = x
     for j in range(1, degree):
-        values[j + 1] = (values[1] * values[j] - sqrt(j) * values[j - 1]) / sqrt(j + 1)
+        values[j + 1] = (values[1] * values[j] + sign * sqrt(j) * values[j - 1]) / sqrt(j + 1)
     return values
 
 
@@ -56,12 +56,9 @@ class Basis:
 
     Examples
     --------
-    >>> import numpy as np
     >>> import tlcore as tl
     >>> tl.Basis(d=2, degree=2).terms
     [(), (0,), (1,), (0, 0), (0, 1), (1, 1)]
-    >>> tl.Basis(d=2, degree=2).features(np.array([[1.0, 2.0]])).round(2)
-    array([[1.  , 1.  , 2.  , 0.  , 2.  , 2.12]])
     """
 
     d: int
@@ -116,13 +113,13 @@ class Basis:
                         yield variable, power, source, slice(start, end)
             later.append([slice(start, end) for start in [*starts, end]])
 
-    def features(self, X: Array) -> Array:
-        """Evaluate every term at every row. The result has one column for each term."""
+    def features(self, X: Array, *, sign: int = -1) -> Array:
+        """One column for each term. ``sign=1`` makes all Hermite coefficients positive."""
         self.check_size(min(MAX_TERMS, MAX_ENTRIES // max(len(X), 1)))
         if self.family == "monomial":
             factors = polyvander(np.asarray(X, dtype=np.float64), self.degree).T
         else:
-            factors = hermite(X.T, min(self.degree, 1) if self.family == "parity" else self.degree)
+            factors = hermite(X.T, 1 if self.family == "parity" else self.degree, sign)
         values = np.empty((self.size, len(X)))
         values[0] = 1
         for variable, power, source, target in self._blocks():

@@ -5,14 +5,11 @@ Minimising ``|y - F c|_1`` is dual to maximising ``y.a`` subject to ``F^T a = 0`
 ``above (1 - a) = 0`` and ``below (1 + a) = 0``. The Frisch-Newton method (Portnoy and Koenker)
 drives both products to zero, here with Mehrotra's and Gondzio's correctors. Each iteration costs
 one weighted Gram matrix.
-
-A computed dual point a meets its equalities only roughly. Removing its part in the span of F, and
-shrinking it into the box, gives an exact one. The bound pays for the most that this part can be,
-which is large when the features are nearly dependent.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,11 +17,10 @@ import pandas as pd
 from scipy import linalg
 from scipy.linalg import blas, lapack
 
-from tlcore.numerics.rounding import round_down, rounding_error
+from tlcore.numerics.rounding import TINY, round_down, round_up, rounding_error
 from tlcore.numerics.validation import Array, check_integer, check_number, check_points, row_chunks
 from tlcore.polynomials.basis import MAX_ENTRIES, MAX_FEATURES
 
-RANK_PRIMES = (2**20 - 3, 2**20 - 5, 2**20 - 17)  # 4,096 products of residues add up exactly
 MAX_CORRECTORS = 2
 STEP_SHARE = 0.99  # of the way to the boundary
 SIDES = np.array([[1.0], [-1.0]])  # row 0 is about ``above``, row 1 about ``below``
@@ -42,7 +38,7 @@ class L1Fit:
         The mean absolute residual of ``coef``.
     dual_bound : float
         No real coefficients have a smaller loss, even if the solver stopped early. It is 0 if the
-        features are dependent only to within rounding: huge coefficients might then do better.
+        features seem dependent but are not proved so: huge coefficients might then do better.
     rank : int
         The number of directions in the features' span that the fit could resolve.
     iterations : int
@@ -103,55 +99,58 @@ def l1_regression(features: Any, y: Any, *, tolerance: float = 1e-7, max_iter: i
     check_number("tolerance", tolerance, 0, 1, strict=True)
     check_integer("max_iter", max_iter)
     columns = [(j,) for j in range(design.shape[1])]
-    return solve_l1(design, target, lambda: exact_rank(design, columns), 0, tolerance, max_iter)
+    return solve_l1(design, target, design, columns, 0, tolerance, max_iter)
 
 
 def solve_l1(
     design: Array,
     target: Array,
-    true_rank: Callable[[], int],
+    X: Array,
+    terms: Sequence[tuple[int, ...]],
     column_errors: Array | float,
     tolerance: float = 1e-7,
     max_iter: int = 200,
 ) -> L1Fit:
-    """Fit, and bound the loss for exact features that are within ``column_errors`` in length."""
+    """Fit, and bound the loss of exact features F within ``column_errors`` of the design's columns.
+
+    F must have no more rank than the products ``terms`` of the columns of X.
+    """
     Q, to_coef, lengths = _orthonormalise(design)
-    (n, rank), scale = Q.shape, np.abs(target).max() or 1.0
+    rank, scale = Q.shape[1], np.abs(target).max() or 1.0
     y = target / scale
     solution, dual, iterations = _interior_point(Q, y, tolerance / 2, max_iter)
     coef = to_coef @ solution * scale
     loss = float(np.abs(target - design @ coef).mean())
 
-    # Q is within `drift` of a basis of the exact span, unless a direction was dropped.
-    drift = np.linalg.norm((rounding_error(lengths, len(coef)) + column_errors) @ np.abs(to_coef))
-    in_span = 2 * (np.linalg.norm(Q.T @ dual) + drift * np.linalg.norm(dual))
-    bound = 0.0
-    if in_span < 0.5 and (rank == len(coef) or true_rank() <= rank):
-        value = round_down(y @ dual, np.abs(y).sum(), n) - in_span * np.linalg.norm(y)
-        bound = float(np.clip(value / (1 + in_span) * scale / n, 0, loss))
+    # Q is a rounded product, within `drift` of F @ to_coef in norm.
+    errors = rounding_error(lengths, len(coef) + 1) + column_errors
+    drift = round_up(np.linalg.norm(errors @ (np.abs(to_coef) + TINY)))
+    bound = min(_dual_bound(Q, drift, y, dual) * float(scale), loss)
+    if bound and rank < len(coef):  # then F @ to_coef need not span all of F
+        from tlcore.polynomials.rank import rank_is_at_most  # compiled, and seldom used
+
+        bound *= rank_is_at_most(rank, X, terms)
     converged = bool(loss - bound <= tolerance * loss + 1e-11 * scale)
-    return L1Fit(coef, loss, bound, rank, iterations, converged, float(loss - target @ dual / n))
+    solver_gap = float(loss - target @ dual / len(y))
+    return L1Fit(coef, loss, bound, rank, iterations, converged, solver_gap)
 
 
-def exact_rank(X: Array, terms: Sequence[tuple[int, ...]]) -> int:
-    """The rank of these products of columns, with no rounding. A term follows its own prefix.
+def _dual_bound(Q: Array, drift: float, y: Array, dual: Array) -> float:
+    """A floor under the loss of every B within ``drift`` of Q. If positive, B has full rank.
 
-    It is taken modulo three primes, which is right unless all three divide one determinant.
+    The part of ``dual`` in the span of B is no longer than ``|B^T dual|`` over B's least singular
+    value. Removing that part, and shrinking the rest into the box, gives an exact dual point.
     """
-    from tlcore.numerics.arithmetic import echelon, remainder, residues  # compiled, and seldom used
-
-    ranks = []
-    for prime in RANK_PRIMES:
-        columns = residues(np.ascontiguousarray(X), np.arange(len(X)), prime).T
-        gram = np.zeros((len(terms), len(terms)))
-        for part in np.array_split(columns, len(X) // 4096 + 1, axis=1):
-            values: dict[tuple[int, ...], Array] = {(): np.ones(part.shape[1])}
-            for term in filter(None, terms):
-                values[term] = remainder(values[term[:-1]] * part[term[-1]], prime)
-            products = np.array([values[term] for term in terms])
-            gram = remainder(gram + products @ products.T, prime)
-        ranks.append(len(echelon(gram, np.arange(len(gram)), prime)[1]))
-    return max(ranks)
+    n, gram = len(Q), Q.T @ Q
+    skew = round_up(np.linalg.norm(gram - np.eye(len(gram))) + rounding_error(gram.trace(), n))
+    if not (least := round_down(1 - skew - drift, 1)) > 0:
+        return 0.0
+    step = isqrt(n) + 1  # summing in blocks takes only 2 sqrt(n) roundings
+    inner = sum(dual[i : i + step] @ Q[i : i + step] for i in range(0, n, step))
+    slip = drift + rounding_error(np.sqrt(gram.trace()), 2 * step)
+    in_span = round_up((np.linalg.norm(inner) + slip * np.linalg.norm(dual)) / least)
+    value = round_down(y @ dual, np.abs(y).sum(), n + 8) - in_span * np.linalg.norm(y)
+    return max(0.0, float(value / (1 + in_span) / n))
 
 
 def _orthonormalise(design: Array) -> tuple[Array, Array, Array]:

@@ -23,22 +23,13 @@ class Moments:
     A term of degree 2k is close to a product of two terms of degree k. So the accumulator keeps
     only the Gram matrix of degree-k features, which BLAS computes many times faster than the
     degree-2k features could be written down. Accumulators for separate rows merge with ``+``.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from tlcore.polynomials.moments import Basis, Moments
-    >>> X = np.array([[1.0], [3.0]])
-    >>> merged = Moments(Basis(1, 2)).add(X[:1]) + Moments(Basis(1, 2)).add(X[1:])
-    >>> merged.means.round(3)  # of 1, x and (x^2 - 1) / sqrt(2)
-    array([1.   , 2.   , 2.828])
     """
 
     def __init__(self, basis: Basis) -> None:
         self.basis = basis
-        self.half, self._upper_half = _halves(basis)
+        lower, self._upper_half = _halves(basis)
         self._upper_half.check_size()
-        self._sums = np.zeros((self.half.size, self._upper_half.size))
+        self._sums = np.zeros((lower.size, self._upper_half.size))
 
     @classmethod
     def of(

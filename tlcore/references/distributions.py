@@ -19,6 +19,8 @@ from tlcore.numerics.validation import Array, check_points, row_chunks
 from tlcore.polynomials.basis import Basis, Family, hermite
 from tlcore.problems import marginals
 
+DEFAULT_BOUND = 2.0  # on the ratio of mean squares, for the spectral tester and the filter
+
 
 class Reference:
     """A distribution, described by the few facts that testers need."""
@@ -181,3 +183,10 @@ def check_reference(reference: Any) -> Reference:
     if reference is not None and not isinstance(reference, Reference):
         raise TypeError(f"reference must be a distribution such as Gaussian(), not {reference!r}.")
     return reference or Gaussian()
+
+
+def worst_polynomial(gram: Array, basis: Basis, reference: Reference) -> tuple[float, Array]:
+    """The largest ratio of sample to reference mean square, and coefficients that attain it."""
+    orthonormaliser, top = reference.orthonormaliser(basis), [basis.size - 1] * 2
+    values, vectors = linalg.eigh(orthonormaliser @ gram @ orthonormaliser.T, subset_by_index=top)
+    return float(values[0]), orthonormaliser.T @ vectors[:, 0]

@@ -18,19 +18,15 @@ VARIANCE_FLOOR = 1e-10  # far above the rounding error of a Gram matrix with uni
 class Empirical(Reference):
     """Any distribution, given by a sample of its rows.
 
-    The polynomials are made orthonormal on the sample, so no verdict depends on the columns' units.
-    Columns may be discrete, constant or collinear. A polynomial that vanishes on the sample is
-    given variance ``1e-10`` in standardised units.
+    Polynomials are made orthonormal on the sample, so no verdict depends on units. Columns may be
+    discrete, constant or collinear: a vanishing polynomial gets standardised variance ``1e-10``.
+    N polynomials cost ``m N^2 + N^3`` operations on m rows, and need ``m >= 20 N`` and N <= 5,000.
 
-    A tester's false-alarm rate holds for any two independent samples of one population, however
-    heavy its tails, because it is taken over all the ways to divide the pooled rows in two. So a
-    few strange rows are never rejected: they could as well have fallen in the reference.
-    :class:`MomentTester` measures its error against the pooled rows, after clipping values ten
-    times as far from the median as 99% of their column. :class:`SpectralTester` accepts by the
-    reference alone, and rejects only if a rank test agrees. Pooling holds both samples in memory.
-
-    A basis of N polynomials costs ``m N^2 + N^3`` operations. It is refused if N is above
-    5,000 or m is below 20 N.
+    False-alarm rates hold for any two independent samples of one population, because they are
+    taken over all divisions of the pooled rows, which are held in memory. So a few strange rows
+    are never rejected. :class:`MomentTester` measures its error against the pool, after clipping
+    values ten times as far from the median as 99% of their column. :class:`SpectralTester` accepts
+    by the reference alone, and rejects only if a rank test agrees.
 
     Parameters
     ----------
@@ -41,26 +37,22 @@ class Empirical(Reference):
     --------
     >>> import numpy as np
     >>> import tlcore as tl
-    >>> rng = np.random.default_rng(0)
-    >>> reference = tl.Empirical(rng.exponential(size=(20_000, 3)))
-    >>> tester = tl.MomentTester(degree=2, reference=reference)
-    >>> tester.test(rng.exponential(size=(5000, 3))).verdict
-    'accept'
-    >>> tester.test(1.2 * rng.exponential(size=(5000, 3))).verdict
-    'reject'
+    >>> rows, X = np.random.default_rng(0).exponential(size=(2, 5000, 3))
+    >>> tester = tl.MomentTester(degree=2, reference=tl.Empirical(rows))
+    >>> tester.test(X).verdict, tester.test(1.2 * X).verdict
+    ('accept', 'reject')
     """
 
     def __init__(self, sample: Any) -> None:
         self.rows = check_points(sample).copy()
         self._headers = column_names(sample) if hasattr(sample, "columns") else None
         self._centre = np.median(self.rows, axis=0)
-        reach = np.abs(self.rows - self._centre).max(axis=0)
-        constant = reach == 0
-        self._scale = np.where(constant, 1, reach)  # first, so that squares cannot overflow
-        spread = ((self.rows - self._centre) / self._scale).std(axis=0)
-        self._scale *= np.where(constant, 1, spread)
+        centred = self.rows - self._centre
+        reach = np.abs(centred).max(axis=0)
+        self._scale = np.where(reach > 0, reach, 1)  # first, so that squares cannot overflow
+        self._scale *= np.where(reach > 0, (centred / self._scale).std(axis=0), 1)
         # Powers of correlated columns are nearly dependent, so decorrelate the columns first.
-        scaled = (self.rows - self._centre) / self._scale
+        scaled = centred / self._scale
         scaled -= scaled.mean(axis=0)
         variances, axes = np.linalg.eigh(scaled.T @ scaled / len(scaled))
         self._whitening = axes / np.sqrt(np.where(variances > 1e-12, variances, 1)) @ axes.T

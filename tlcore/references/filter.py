@@ -1,5 +1,6 @@
 """The spectral filter: remove few rows, so that the rest pass the spectral test."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,12 +18,17 @@ from tlcore.numerics.validation import (
 )
 from tlcore.polynomials.basis import Polynomial
 from tlcore.polynomials.moments import Moments
-from tlcore.references.distributions import Reference, check_reference
-from tlcore.references.inflation import DEFAULT_BOUND, worst_polynomial
+from tlcore.references.distributions import (
+    DEFAULT_BOUND,
+    Reference,
+    check_reference,
+    worst_polynomial,
+)
 
 REFERENCE_ROWS = 50_000
 
 
+@dataclass(eq=False, repr=False)
 class SpectralFilter(BaseEstimator):
     """Remove outliers until the remaining rows pass :class:`SpectralTester`.
 
@@ -72,20 +78,12 @@ class SpectralFilter(BaseEstimator):
     (False, True)
     """
 
-    def __init__(
-        self,
-        degree: int = 2,
-        *,
-        bound: float = DEFAULT_BOUND,
-        reference: Reference | None = None,
-        slack: float = 1e-4,
-        random_state: Seed = 0,
-    ) -> None:
-        self.degree = degree
-        self.bound = bound
-        self.reference = reference
-        self.slack = slack
-        self.random_state = random_state
+    degree: int = 2
+    _: KW_ONLY
+    bound: float = DEFAULT_BOUND
+    reference: Reference | None = None
+    slack: float = 1e-4
+    random_state: Seed = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the cuts. Labels are not used."""

@@ -1,7 +1,8 @@
 """False alarms against a sampled reference, by permutation.
 
 If two samples come from one population then, given the pooled rows, every choice of the tested
-ones is equally likely. Whatever is computed from the pool alone may be treated as fixed.
+ones is equally likely. Whatever is computed from the pool alone may be treated as fixed. The
+pool is sorted, so that neither its rounding nor its halves depend on which rows are tested.
 """
 
 from math import perm
@@ -14,12 +15,12 @@ from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array, row_chunks
 from tlcore.polynomials.basis import Basis, Polynomial
 from tlcore.polynomials.moments import Moments
+from tlcore.references.distributions import worst_polynomial
 from tlcore.references.empirical import Empirical
-from tlcore.references.inflation import worst_polynomial
 
 
 class Pooled(Empirical):
-    """The tested rows, followed by the reference's."""
+    """The tested rows and the reference's together."""
 
     def __init__(self, reference: Empirical, X: Array, basis: Basis) -> None:
         reference.check_rows(basis)
@@ -29,7 +30,11 @@ class Pooled(Empirical):
         reach = 10 * np.quantile(np.abs(rows - centre), 0.99, axis=0)
         reach[reach == 0] = np.inf
         self._range = centre - reach, centre + reach
-        super().__init__(np.clip(rows, *self._range))
+        rows = np.ascontiguousarray(np.clip(rows, *self._range))
+        as_bytes = rows.view(f"V{rows[0].nbytes}").ravel()  # far quicker to sort than rows
+        _, first, self._index = np.unique(as_bytes, return_index=True, return_inverse=True)
+        self._distinct = rows[first]
+        super().__init__(self._distinct[np.sort(self._index)])
 
     def standardise(self, X: Array) -> Array:
         return super().standardise(np.clip(X, *self._range))
@@ -58,19 +63,30 @@ class Pooled(Empirical):
     def chance_of_large_squares(self) -> float:
         """A p-value for the tested rows holding too many large values of some polynomial.
 
-        A random half of them chooses the polynomial. The others are ranked among the reference's
-        rows by its square, and also by their leverage.
+        All rows are ranked by leverage, and cut at each column's mean. Then the distinct rows are
+        halved. The tested rows in each half choose a polynomial, and the other half is ranked by
+        its square. Each count of tested rows, on one side of a cut or among the top 1, 2, 4, ...
+        of a ranking, is hypergeometric. The p-value is a union bound over these counts.
         """
-        basis, half = self._basis, self._tested // 2
-        order = own_stream(0, "two samples").permutation(self._tested)
-        choosing = self.rows[order[:half]]
-        rest = np.delete(self.rows, order[:half], axis=0)
-        gram = Moments.of(choosing, Basis(basis.d, 2 * basis.degree), self.standardise).gram
-        worst = Polynomial(basis, worst_polynomial(gram, basis, self)[1], self.standardise)
-        tested, chances = self._tested - half, []
-        for scores in (worst(rest) ** 2, self.leverage(basis, rest)):
-            scores = scores.astype(np.float32)  # so that rounding does not break ties by position
-            for level in np.sort(scores)[-(2 ** np.arange(int(np.log2(len(rest))) + 1))]:
-                large = scores >= level
-                chances.append((large[:tested].sum() - 1, len(rest), tested, large.sum()))
-        return float(len(chances) * hypergeom.sf(*np.transpose(chances)).min())
+        basis, distinct, index = self._basis, self._distinct, self._index
+        tested = np.arange(len(index)) < self._tested
+        chances = _top_chances(self.leverage(basis, distinct)[index], tested)
+        sides = own_stream(0, "two samples").permutation(len(distinct))[index] % 2
+        for above in [sides == 0, *(self.rows.mean(axis=0) < distinct)[index].T]:
+            chances += [_chance(above, tested), _chance(~above, tested)]
+        for half in (sides == 0, sides == 1):
+            choosing = distinct[index[tested & ~half]]
+            gram = Moments.of(choosing, Basis(basis.d, 2 * basis.degree), self.standardise).gram
+            worst = Polynomial(basis, worst_polynomial(gram, basis, self)[1], self.standardise)
+            chances += _top_chances(worst(distinct)[index[half]] ** 2, tested[half])
+        return len(chances) * min(chances)
+
+
+def _top_chances(scores: Array, tested: Array) -> list[float]:
+    levels = np.sort(scores)[-(2 ** np.arange(len(scores).bit_length()))]
+    return [_chance(scores >= level, tested) for level in levels]
+
+
+def _chance(chosen: Array, tested: Array) -> float:
+    """The probability that this many of the chosen rows, or more, are tested ones."""
+    return float(hypergeom.sf((chosen & tested).sum() - 1, len(tested), tested.sum(), chosen.sum()))

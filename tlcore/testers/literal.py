@@ -20,10 +20,8 @@ class LiteralMomentTester(Tester):
 
     This is the box in section 2.2 of the survey. Its tolerance ignores the number of rows, so it
     has no false-alarm rate: Gaussian rows pass only once they number some ``(2k - 1)!! d^(2k)``.
-    For real use choose :class:`MomentTester`, which costs the same.
-
-    The ``witness`` is the worst monomial, as a :class:`Polynomial`. Monomials are taken in the
-    reference's standardised coordinates, which for the default are the columns themselves.
+    For real use choose :class:`MomentTester`, which costs the same. The ``witness`` is the worst
+    monomial, as a :class:`Polynomial` in the reference's standardised coordinates.
 
     Parameters
     ----------
@@ -56,12 +54,10 @@ class LiteralMomentTester(Tester):
         means = Moments.of(sample.X, basis, reference.standardise).means
         errors = np.abs(means - _reference_means(basis, reference))
         worst = int(errors.argmax())
+        witness = Polynomial(basis, np.eye(1, basis.size, worst)[0], reference.standardise)
+        culprit, tolerance = f"it is in {basis.describe(worst, sample.names)}", float(d) ** -degree
         return Outcome.compare(
-            "the largest monomial error",
-            errors[worst],
-            float(d) ** -degree,
-            f"it is in {basis.describe(worst, sample.names)}",
-            witness=Polynomial(basis, np.eye(1, basis.size, worst)[0], reference.standardise),
+            "the largest monomial error", errors[worst], tolerance, culprit, witness=witness
         )
 
 

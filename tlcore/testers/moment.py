@@ -1,6 +1,6 @@
 """The moment-matching tester."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,7 @@ def moment_test(X: Array, basis: Basis, reference: Reference, threshold: float) 
     return Outcome.compare("the moment error", distance, threshold, witness=worst)
 
 
+@dataclass(eq=False, repr=False)
 class MomentTester(Tester):
     """Compare all moments up to a degree with those of a reference distribution.
 
@@ -53,19 +54,15 @@ class MomentTester(Tester):
     --------
     >>> import numpy as np
     >>> import tlcore as tl
-    >>> rng = np.random.default_rng(0)
-    >>> tl.MomentTester(degree=4).test(rng.standard_normal((5000, 3))).verdict
-    'accept'
-    >>> tl.MomentTester(degree=4).test(rng.uniform(-(3**0.5), 3**0.5, (5000, 3))).verdict
-    'reject'
+    >>> X = np.random.default_rng(0).standard_normal((5000, 3))
+    >>> tl.MomentTester().test(X).verdict, tl.MomentTester().test(X.clip(-2, 2)).verdict
+    ('accept', 'reject')
     """
 
-    def __init__(
-        self, degree: int = 4, *, reference: Reference | None = None, false_alarm: float = 0.01
-    ) -> None:
-        self.degree = degree
-        self.reference = reference
-        self.false_alarm = false_alarm
+    degree: int = 4
+    _: KW_ONLY
+    reference: Reference | None = None
+    false_alarm: float = 0.01
 
     def _test(self, sample: Sample, reference: Reference) -> Outcome:
         false_alarm = check_number("false_alarm", self.false_alarm, 0, 1, strict=True)

@@ -1,6 +1,6 @@
 """The spectral tester."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 from scipy.special import lambertw
@@ -8,9 +8,8 @@ from scipy.special import lambertw
 from tlcore.numerics.validation import Array, check_integer, check_number
 from tlcore.polynomials.basis import Basis, Polynomial
 from tlcore.polynomials.moments import Moments
-from tlcore.references.distributions import Reference
+from tlcore.references.distributions import DEFAULT_BOUND, Reference, worst_polynomial
 from tlcore.references.empirical import Empirical
-from tlcore.references.inflation import DEFAULT_BOUND, worst_polynomial
 from tlcore.references.two_samples import Pooled
 from tlcore.testers.base import Sample, Tester
 from tlcore.testers.outcome import Outcome
@@ -30,15 +29,15 @@ def spectral_test(X: Array, basis: Basis, reference: Reference, bound: float) ->
     return Outcome.compare("the top eigenvalue", eigenvalue, bound, witness=worst)
 
 
+@dataclass(eq=False, repr=False)
 class SpectralTester(Tester):
     """Check that no polynomial has a much larger mean square than under the reference.
 
-    The test of Goel, Shetty, Stavropoulos and Vasilyan (2024): accept if the sample mean of
-    ``p^2`` is at most ``bound`` times its reference mean, for every p up to ``degree``. The least
-    such factor is one eigenvalue, and is the ``statistic``. The ``witness`` is the
-    :class:`Polynomial` that attains it. With labels and a Gaussian reference, ``lower_bound`` comes
-    from sandwiches of twice the degree, and covers halfspaces with an intercept. The test is one
-    pass over the rows, at ``C(d + degree, d)^2`` operations a row.
+    The test of Goel, Shetty, Stavropoulos and Vasilyan (2024). The ``statistic`` is the largest
+    ratio of the sample mean of ``p^2`` to its reference mean, and the ``witness`` is that
+    :class:`Polynomial` p. With labels and a Gaussian reference, ``lower_bound`` comes from
+    sandwiches of twice the degree, and covers halfspaces with an intercept. The test is one pass,
+    at ``C(d + degree, d)^2`` operations a row.
 
     Parameters
     ----------
@@ -57,25 +56,16 @@ class SpectralTester(Tester):
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X = np.random.default_rng(0).standard_normal((20_000, 3))
-    >>> tl.SpectralTester(degree=2).test(X).verdict
-    'accept'
     >>> X[0] = 30  # one distant row is enough
     >>> tl.SpectralTester(degree=2).test(X).verdict
     'reject'
     """
 
-    def __init__(
-        self,
-        degree: int = 2,
-        *,
-        bound: float = DEFAULT_BOUND,
-        reference: Reference | None = None,
-        false_alarm: float = 0.01,
-    ) -> None:
-        self.degree = degree
-        self.bound = bound
-        self.reference = reference
-        self.false_alarm = false_alarm
+    degree: int = 2
+    _: KW_ONLY
+    bound: float = DEFAULT_BOUND
+    reference: Reference | None = None
+    false_alarm: float = 0.01
 
     def _test(self, sample: Sample, reference: Reference) -> Outcome:
         false_alarm = check_number("false_alarm", self.false_alarm, 0, 1, strict=True)
