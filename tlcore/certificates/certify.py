@@ -15,6 +15,7 @@ from sklearn.utils import column_or_1d
 from threadpoolctl import threadpool_limits
 
 from tlcore.certificates.certificate import Certificate, Witness
+from tlcore.certificates.checkers.cone_tree import ConeWitness
 from tlcore.certificates.checkers.conflicts import PackingWitness
 from tlcore.certificates.checkers.replay import ExactWitness
 from tlcore.certificates.progress import progress_bar
@@ -41,7 +42,7 @@ PROVERS: dict[str, Callable[..., Iterator[Witness | Array]]] = {
     "sos": partial(angles.prove, solver="sos"),
     "spectral": partial(angles.prove, solver="spectral"),
 }
-PACKINGS, STRIPS = ("packing", "cones"), ("sos", "spectral")
+STRIPS = ("sos", "spectral")
 MAX_COLUMNS = 256  # counting the intercept; one conflict then takes about 0.1 s to find
 EXACT_COLUMNS = 6  # up to here the exact search usually finishes
 EXACT_GAP = 10  # with more columns it is tried when the bound is this close to its goal
@@ -227,7 +228,9 @@ class _Run:
                 self.offer_vector(result)
                 continue
             bound = self._offer(method, result)
-            if method in PACKINGS and self.method in STRIPS and budget.remaining < allowed:
+            # A tree starts as one packing, whose gains say nothing about the tree's.
+            steady = method == "packing" or isinstance(result, ConeWitness)
+            if steady and self.method in STRIPS and budget.remaining < allowed:
                 stages_left = 1 + log2(allowed / (allowed - budget.remaining))
                 if _stays_behind(previous, bound, stages_left, self.least):
                     break

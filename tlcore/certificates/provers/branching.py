@@ -6,7 +6,6 @@ search always splits the cones with the fewest conflicts, and each half starts f
 conflicts and prices. Nothing rests on it: ``checkers/cone_tree.py`` holds the soundness argument.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -29,7 +28,7 @@ from tlcore.numerics.geometry import count_errors, widest_separator
 from tlcore.numerics.validation import Array
 from tlcore.search.local import least_work, search_halfspace
 
-ROOT_SWEEPS = 20, 100  # the fewest and the most before the first split
+ROOT_GAIN = 0.007  # splitting begins when doubling the work on one packing gains a smaller share
 MAX_ENTRIES = 2 * 10**7  # numbers held by all cones together, which limits the witness too
 FIRST_SWEEPS, LAST_SWEEPS = 4, 128  # for a new cone, when the tree is empty and when it is full
 MAX_BATCH = 16  # cones split at once; it does not depend on the threads, so neither does the result
@@ -66,9 +65,9 @@ def prove(
 ) -> Iterator[PackingWitness | ConeWitness | Array]:
     """Yield ever better witnesses, and vectors with fewer errors, until they meet or time is up."""
     packer = Packer(Z, v, budget, rng)
-    root_work = np.clip(budget.remaining / 4, *np.multiply(ROOT_SWEEPS, packer.sweep_cost))
-    root_budget = Budget(max_work=root_work, parent=budget)
-    yield from deque(packer.witnesses(target, root_budget, rng, n_jobs), maxlen=1)
+    can_split = budget.remaining > 8 * FIRST_SWEEPS * packer.sweep_cost
+    root_budget = budget.share(0.5 if can_split else 1)
+    yield from packer.witnesses(target, root_budget, rng, n_jobs, ROOT_GAIN)
     tree = _Tree(packer, target)
     errors, reported, check_time = count_errors(Z, v), tree.bound, tree.check_cost
     with threadpool_limits(1), ThreadPoolExecutor(n_jobs) as threads:
@@ -88,7 +87,7 @@ def prove(
             local_work = min(LOCAL_SHARE * budget.work, budget.remaining / 4)
             local = Budget(max_work=local_work, parent=budget)
             while going and local.remaining > 2 * least_work(*Z.shape):
-                found.append(search_halfspace(Z, rng, local, None if len(found) % 2 else v))
+                found.append(search_halfspace(Z, rng, local, None if len(found) % 3 else v))
             v = min([v, *found], key=partial(count_errors, Z))
             errors = count_errors(Z, v)
             yield v

@@ -54,7 +54,7 @@ def prove(
     The rows that ``v`` gets wrong, or nearly wrong, start with the highest prices. Whitening costs
     ``O(n D^2)``, and one sweep of exchanges ``O(D^3)`` for each conflict.
     """
-    yield from Packer(Z, v, budget, rng).witnesses(target, budget, rng, n_jobs)
+    yield from Packer(Z, v, budget, rng).witnesses(target, budget, rng, n_jobs, LEAST_GAIN)
 
 
 class Packer:
@@ -78,7 +78,7 @@ class Packer:
         self.sweep_cost = costs.full_sweep(len(rest), points.shape[1], self.errors)
 
     def witnesses(
-        self, target: int, budget: Budget, rng: Generator, n_jobs: int
+        self, target: int, budget: Budget, rng: Generator, n_jobs: int, least_gain: float
     ) -> Iterator[PackingWitness]:
         """Improve the packing in stages, each as long as all those before it."""
         packing, settled = self.packing, self.settled
@@ -108,7 +108,7 @@ class Packer:
                 if budget.max_work is None and gain > 0:  # the caller's check is timed too
                     reserve = (monotonic() - started) * (1.2 + 2 * gain / (best + 1))
                 mature = work > LEAST_SWEEPS * self.sweep_cost
-                stalled = mature and gain < LEAST_GAIN * (best + len(settled))
+                stalled = mature and gain < least_gain * (best + len(settled))
                 if stalled or best >= goal or budget.remaining <= 1.5 * reserve:
                     return
                 stage_end = 2 * work + 0.01  # so all checks together cost a small share of the work
