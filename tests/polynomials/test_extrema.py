@@ -25,6 +25,10 @@ def test_a_narrow_distant_bump_is_seen():
     assert 0.3 < largest_value(bump.coef[None], -np.inf, np.inf)[0] < 0.31
 
 
+def test_an_overflowing_derivative_ends_the_search():
+    assert largest_value(np.array([[0] * 11 + [-1e307, 2e307]]), 0.9, 1)[0] >= 1e307
+
+
 def test_nan_and_overflow_prove_nothing():
     polynomials = np.array([[0, np.nan, -1], [0, 1e300, -1e-300], [0, 1, -1]])
     assert (largest_value(polynomials, [0, 0, np.nan], np.inf) == np.inf).all()

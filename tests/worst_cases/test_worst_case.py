@@ -9,6 +9,8 @@ from scipy.stats import norm
 
 import tlcore as tl
 from tlcore.polynomials.sandwich import largest_gap
+from tlcore.worst_cases.gaussian import gaussian_mass
+from tlcore.worst_cases.halfspace_proof import Pair
 
 OPT = 0.02
 HALFSPACE_PAIRS = {
@@ -92,6 +94,37 @@ def test_averaging_lies_between_the_classical_attack_and_the_classical_bound():
     assert attack < case.attained < case.proved < OPT + angle / np.pi
 
 
+def test_proof_is_near_behind_wide_strips_with_little_noise():
+    tester = tl.StripTester(refine=False)
+    case = tl.worst_case(tl.SigmoidClassifier(), tester, opt=0.001, width=0.5, tolerance=0.2)
+    assert case.attained <= case.proved <= 1.25 * case.attained
+
+
+def test_proof_is_near_at_the_least_opt():
+    case = tl.worst_case(tl.AveragingClassifier(), tl.StripTester(width=1e-4), opt=1e-4)
+    assert case.attained <= case.proved <= 1.25 * case.attained
+
+
+def test_the_gradient_vanishes_for_a_loss_far_narrower_than_opt():
+    case = tl.worst_case(tl.SigmoidClassifier(), tl.Gaussian(), opt=0.25, width=1e-5)
+    boxes = case.distribution
+    (near, low), (far, high) = boxes.low.T, boxes.high.T
+    weights = boxes.masses * (np.tanh(far / 2e-5) - np.tanh(near / 2e-5)) / (far - near)
+    s = (norm.pdf(low) - norm.pdf(high)) / gaussian_mass(low, high)
+    assert abs(np.average(boxes.labels * s, weights=weights)) < 1e-3
+
+
+def test_the_search_for_a_width_ends_when_width_is_irrelevant(monkeypatch):
+    monkeypatch.setattr(Pair, "kernel", lambda self, t: np.ones_like(t))
+    case = tl.worst_case(tl.SigmoidClassifier(), tl.Gaussian(), opt=OPT)
+    assert case.attained == pytest.approx(solved("averaging, Gaussian").attained, rel=0.05)
+
+
+def test_gaussian_mass_keeps_its_digits_in_both_tails():
+    masses = gaussian_mass(np.array([-10, 9]), np.array([-9, 10]))
+    assert masses == pytest.approx(norm.sf(9) - norm.sf(10), rel=1e-12, abs=0)
+
+
 def test_second_moments_protect_nothing():
     case = tl.worst_case(tl.SigmoidClassifier(), tl.StripTester(degree=2, width=0.01))
     assert case.attained > 0.49
@@ -122,6 +155,26 @@ def test_edited_duals_never_prove_less_than_is_attained():
         assert replace(proof, duals=duals).bound(OPT) >= case.attained
 
 
+@pytest.mark.parametrize("name", ["sigmoid, strips", "sigmoid, Gaussian"])
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 1e307, -1e307])
+def test_a_number_out_of_range_proves_nothing(name, bad):
+    proof = solved(name).proof
+    first, *rest = proof.duals
+    for edit in {"price": bad}, {"multiplier": bad}:
+        assert replace(proof, duals=[first._replace(**edit), *rest]).bound(OPT) == 0.5
+    for field in "cells", "cotangents":
+        edges = getattr(proof, field).copy()
+        edges[1] = bad
+        assert replace(proof, **{field: edges}).bound(OPT) == 0.5
+
+
+def test_coefficients_of_low_precision_are_checked_in_full_precision():
+    proof = solved("sigmoid, strips").proof
+    single = [d._replace(polynomials=d.polynomials.astype(np.float32)) for d in proof.duals]
+    double = [d._replace(polynomials=d.polynomials.astype(float)) for d in single]
+    assert replace(proof, duals=single).bound(OPT) == replace(proof, duals=double).bound(OPT)
+
+
 def test_a_proof_with_a_gap_or_for_another_tester_fails():
     case = solved("sigmoid, strips")
     proof, pair = case.proof, case.proof.pair
@@ -134,6 +187,7 @@ def test_a_proof_with_a_gap_or_for_another_tester_fails():
         {"pair": replace(pair, width=pair.width / 10)},
     ]:
         assert not replace(case, proof=replace(proof, **edit)).verify()
+    assert not replace(case, width=case.width / 10).verify()
     case = solved("more moments")
     for edit in {"moments": 4}, {"degree": 1}, {"inflation": 1.5}:
         assert not replace(case, proof=replace(case.proof, **edit)).verify()

@@ -14,8 +14,9 @@ def largest_value(
 ) -> Array:
     """For each row of coefficients, constant first, a bound on its values from low to high.
 
-    The ends may be infinite. The bound is within about ``tolerance`` of the maximum, rounding
-    included. It is minus infinity on an empty range, and infinity if nothing can be proved.
+    The ends may be infinite. The bound is within about ``tolerance`` of the maximum. It allows for
+    rounding, here and once in each coefficient. It is minus infinity on an empty range, and
+    infinity if nothing can be proved.
 
     Beyond the roots of its derivative a polynomial is monotone. The rest of the range is halved
     until, on every piece, Taylor's expansion rules out a value above the largest one seen.
@@ -43,12 +44,12 @@ def largest_value(
     left, right = left[owner], right[owner]
     for halvings in range(MOST_HALVINGS + 1):
         middle = left / 2 + right / 2
-        value, spread, rounding = _expand(
-            polynomials[owner].T, middle, np.maximum(right - middle, middle - left)
-        )
+        reach = np.maximum(right - middle, middle - left)
+        value, spread, rounding = _expand(polynomials[owner].T, middle, reach)
         np.fmax.at(seen, owner, value)
-        ceiling = np.nan_to_num(value + spread + rounding, nan=np.inf, posinf=np.inf)
+        ceiling = np.fmin(value + spread + rounding, np.inf)  # a NaN proves nothing
         unsettled = (ceiling > seen[owner] + tolerance + 2 * rounding) & (halvings < MOST_HALVINGS)
+        unsettled &= ceiling < np.inf  # after an overflow the pieces could double without end
         np.maximum.at(bound, owner[~unsettled], ceiling[~unsettled])
         if not unsettled.any():
             break

@@ -44,7 +44,7 @@ class WorstCase:
     distribution : Boxes
         Its masses, labels and corners.
     proof : object
-        The multipliers and polynomials that :meth:`verify` rechecks.
+        What it assumes of learner and tester, and the multipliers that :meth:`verify` rechecks.
     """
 
     opt: float
@@ -56,7 +56,8 @@ class WorstCase:
 
     def verify(self) -> bool:
         """Recompute the bound from the proof, with no optimiser, and compare it with ``proved``."""
-        return bool(self.proof.bound(self.opt) <= self.proved)
+        same_loss = self.width is None or self.width == self.proof.pair.width
+        return bool(same_loss and self.proof.bound(self.opt) <= self.proved)
 
     def sample(
         self, n: int, random_state: Seed = None, *, balanced: bool = False

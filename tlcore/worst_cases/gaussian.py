@@ -10,8 +10,8 @@ from tlcore.numerics.validation import Array
 
 
 def gaussian_mass(low: Array, high: Array) -> Array:
-    """The Gaussian mass of each interval, to full precision far out on the right."""
-    return ndtr(-low) - ndtr(-high)
+    """The Gaussian mass of each interval, to full precision far out on either side."""
+    return np.where(high < 0, ndtr(high) - ndtr(low), ndtr(-low) - ndtr(-high))
 
 
 def gaussian_moments(degree: int) -> Array:

@@ -19,11 +19,12 @@ from tlcore.worst_cases.halfspace_proof import LABELS, Dual, HalfspaceProof, Pai
 from tlcore.worst_cases.refinement import Scored
 from tlcore.worst_cases.simplex import MomentProblems
 
-FAR = 1e4  # where the grids of a proof end
 MOST_ROUNDS = 80
-PROOF_SLACK = 1.03  # mending a dual between grid points costs in step with its price
+MENDING_COST = 0.03  # of a dual between grid points, in opts for each unit of its price
+NODES, WEIGHTS = np.polynomial.legendre.leggauss(8)
 Y = LABELS[:, None, None]  # tables are by label, cell and value of s
 
+# From the gain at each point to the best accepted marginal: its points, masses and polynomials.
 Response = Callable[[Array], tuple[Array, Array, Array]]
 
 
@@ -32,61 +33,61 @@ class HalfspaceProgram:
 
     def __init__(self, pair: Pair, opt: float, step: float) -> None:
         self.pair, self.opt, self.step = pair, opt, step
-        self.whole_plane = pair.degree is not None and pair.strips is None
-        self.groups = np.array([0, np.inf])
-        if self.whole_plane:
-            self.cells = np.append(_stretched(6, 0.05, 0.12), np.inf)
-        else:
-            self.cells = np.append(_stretched(5, 4 * opt, step), np.inf)
+        self.even_degree = 2 * ((pair.degree or 0) // 2)  # slight distant mass mends an odd moment
+        finest = min(4 * opt, 2 * pair.width)
+        edges = _stretched(6, 0.05, 0.12) if pair.whole_plane else _stretched(5, finest, step)
+        groups, cells = np.array([0, np.inf]), np.append(edges, np.inf)
         if pair.strips is not None:
-            self.groups, self.cells = _group_strips(pair.strips, self.cells)
-        self.proof = HalfspaceProof(pair, self.cells, self.groups, np.array([0, np.inf]), [])
+            groups, cells = _group_strips(pair.strips, cells)
+        self.proof = HalfspaceProof(pair, cells, groups, np.array([0, np.inf]), [])
+        self.near, self.far = cells[:-1, None], cells[1:, None]
+        self.group_masses = 2 * gaussian_mass(groups[:-1], groups[1:])
+        if pair.whole_plane:  # t takes single values, whose moments are plain
+            self.near = self.near.clip(1e-7)
+            self.far = self.near * (1 + 1e-7)
 
     def climb(self) -> Scored:
         """The worst distribution found on a ladder of angles, at far less cost than a proof."""
-        worst, cotangent, ratio = self.attain(1e-3), 1 / (self.opt + 0.05 * self.whole_plane), 1.7
+        worst, ratio = self.attain(1e-3), 1.7
+        cotangent = 1 / (self.opt + (0.05 if self.pair.whole_plane else 0))
         while worst.error < 0.499 and cotangent > 0.1 and ratio > 1.03:
             found = self.attain(cotangent / ratio)
             if found.error < 0.99 * worst.error:  # past the peak, so take a shorter step
                 ratio **= 0.5
             else:
-                worst, cotangent = max(worst, found, key=lambda w: w.error), cotangent / ratio
+                worst, cotangent = max(worst, found), cotangent / ratio
         return worst
 
     def attain(self, cotangent: float) -> Scored:
         """The worst distribution found whose best normal is at this angle."""
-        near, far = self.cells[:-1, None], self.cells[1:, None]
-        if self.whole_plane:  # t takes single values, whose moments are plain
-            near = near.clip(1e-7)
-            far = near * (1 + 1e-7)
-        s, s_low, s_high = self._values(-cotangent * near, -cotangent * far.clip(0, 9), 40, 0.03)
+        near, far, whole_plane = self.near, self.far, self.pair.whole_plane
+        boundary = -cotangent * np.hstack([near, far.clip(0, 9)])
+        s, s_low, s_high = self._grid(boundary, 40, 0.1 if whole_plane else 0.03)
+        # t is Gaussian in each cell. Take its chance to be below the boundary, and the mean of K.
         mass = gaussian_mass(near, far)
         below = (gaussian_mass(near, -s / cotangent) / mass).clip(0, 1)
-        nodes, weights = np.polynomial.legendre.leggauss(8)
-        kernel = self.pair.kernel(-ndtri(ndtr(-near) - mass * (nodes + 1) / 2)) @ weights / 2
-        features = self._features(near, s, self.pair.degree or 0)
+        kernel = self.pair.kernel(-ndtri(ndtr(-near) - mass * (NODES + 1) / 2)) @ WEIGHTS / 2
         # A slight cost on large values picks a distribution that a finite sample can imitate.
-        cost = (0.002 if self.whole_plane else self.opt / 10) * np.mean(features**2, axis=2)
-        constraints = np.stack([below, 1 - below]), Y * s * kernel[:, None]
-        respond = self._responder(features, s_low, s_high)
-        _, masses = self._mix((Y < 0) - cost, *constraints, respond)
+        size = np.mean(self._features(s, self.even_degree) ** 2, axis=2)
+        cost = size * (0.002 if whole_plane else min(self.opt / 10, 50 * self.opt**2))
+        noise, gradient = np.stack([below, 1 - below]), Y * s * kernel[:, None]
+        respond = self._responder(s, s_low, s_high, self.pair.degree or 0)
+        _, masses = self._mix((Y < 0) - cost, noise, gradient, respond)
         if masses is None:
             return Scored(0.0, None)
         if (most := masses[1].sum()) > 0.5:  # reversing w would help, so aim at one half
-            _, mildest = self._mix((Y > 0) - cost, *constraints, respond)
+            _, mildest = self._mix((Y > 0) - cost, noise, gradient, respond)
             if mildest is not None and (least := mildest[1].sum()) < most:
                 masses += min((most - 0.5) / (most - least), 1) * (mildest - masses)
         y, cell, place = np.nonzero(masses > 1e-15)
-        low = np.column_stack([near[cell], s_low[cell, place]])
-        high = np.column_stack([far[cell], s_high[cell, place]])
+        low, high = np.c_[near[cell], s_low[cell, place]], np.c_[far[cell], s_high[cell, place]]
         boxes = Boxes(low, high, LABELS[y], masses[y, cell, place], mirrored=True)
         return Scored(masses.sum(axis=(1, 2)).min(), boxes)
 
     def prove(self, low: float, high: float, enough: float) -> Scored:
         """A checked bound for all angles whose cotangent is from low to high."""
-        degree = 2 * ((self.pair.degree or 0) // 2)  # an odd top moment adds nothing
-        near, far = self.cells[:-1, None], self.cells[1:, None]
-        s, s_low, s_high = self._values(-low * near, -high * far, FAR, 0.1)
+        near, far, degree = self.near, self.far, self.even_degree
+        s, s_low, s_high = self._grid(np.hstack([-low * near, -high * far]), 1e4, 0.1)
 
         def tables(s: Array) -> tuple[Array, Array, Array]:
             """The errors of w and of the best halfspace, and the gradient, at their worst."""
@@ -96,103 +97,92 @@ class HalfspaceProgram:
 
         def gains(s: Array) -> Array:
             error, noise, gradient = tables(s)
-            return (error - dual.price * noise - dual.multiplier * gradient).max(axis=0)
+            return (error - dual.price * noise - dual.multiplier * gradient).max(axis=0).ravel()
 
-        respond = self._responder(self._features(near, s, degree), s_low, s_high)
+        respond = self._responder(s, s_low, s_high, degree)
         dual, _ = self._mix(*tables(s), respond, 0.8 * enough)
         if degree:
             # The polynomials dip between grid points, most of all beside those that they touch.
-            group = np.searchsorted(self.groups, self.cells[:-1], side="right") - 1
-            touched = s.ravel()[respond(gains(s))[0]][group]
+            touched = s.ravel()[respond(gains(s))[0]][self.proof.group_of_cells()]
             beside = np.sinh(np.arcsinh(touched[..., None]) + np.linspace(-0.08, 0.08, 10))
             s = np.hstack([s, beside.reshape(len(s), -1)])
-            q = self._responder(self._features(near, s, degree), s, s)(gains(s))[2]
-            dual = self._lifted(dual._replace(polynomials=q @ hermite_in_powers(degree)), low, high)
+            _, _, q = self._responder(s, s, s, degree)(gains(s))
+            dual = self._lifted(low, high, dual._replace(polynomials=q @ hermite_in_powers(degree)))
         return Scored(min(self.proof.part(self.opt, low, high, dual), 0.5), dual)
 
-    def _lifted(self, dual: Dual, low: float, high: float) -> Dual:
+    def _lifted(self, low: float, high: float, dual: Dual) -> Dual:
         """Add to each polynomial the multiple of its top power that best mends distant dips."""
-        q, degree = dual.polynomials, dual.polynomials.shape[1] - 1
-        masses = 2 * gaussian_mass(self.groups[:-1], self.groups[1:])
-        top = np.eye(degree + 1)[-1] / gaussian_moments(degree)[-1]
-        best, means = q.copy(), np.full(len(q), np.inf)
+        q = dual.polynomials
+        moments = gaussian_moments(q.shape[1] - 1)
+        best, least = q.copy(), np.full(len(q), np.inf)
         for lift in dual.price * np.geomspace(1e-7, 1e-1, 7) + 1e-9:
-            found = self.proof.raised_means(low, high, dual._replace(polynomials=q + lift * top))
-            best[found < means], means = (q + lift * top)[found < means], np.fmin(found, means)
-            if masses @ (means - q @ gaussian_moments(degree) - lift).clip(0) < self.opt / 50:
+            lifted = np.c_[q[:, :-1], q[:, -1] + lift / moments[-1]]
+            means = self.proof.raised_means(low, high, dual._replace(polynomials=lifted))
+            best[means < least], least = lifted[means < least], np.fmin(means, least)
+            if self.group_masses @ (least - lifted @ moments).clip(0) < self.opt / 50:
                 break
         return dual._replace(polynomials=best)
 
-    def _values(
-        self, first: Array, last: Array, reach: float, spacing: float
-    ) -> tuple[Array, Array, Array]:
-        """For each cell, values of s that include two of its own, and the range behind each."""
-        gaussian = self.pair.degree is None
-        half = _stretched(5 if gaussian else reach, 1, max(spacing, 0.1 * self.whole_plane))
-        shared = np.tile(np.append(half, -1.01 * half[1:]), (len(first), 1))
-        s = np.hstack([shared, np.hstack([first, last]).clip(-half[-1])])
-        if not gaussian:
+    def _grid(self, boundary: Array, reach: float, step: float) -> tuple[Array, Array, Array]:
+        """For each cell, values of s that include its boundary, and the range each stands for."""
+        half = _stretched(reach if self.pair.degree else 5, 1, step)
+        shared = np.tile(np.append(half, -1.01 * half[1:]), (len(boundary), 1))
+        s = np.hstack([shared, boundary.clip(-half[-1])])
+        if self.pair.degree:
             return s, s, s
         edges = np.pad(np.sort(s), [(0, 0), (1, 1)], constant_values=(-np.inf, np.inf))
-        return ndtri(ndtr(edges[:, :-1]) / 2 + ndtr(edges[:, 1:]) / 2), edges[:, :-1], edges[:, 1:]
+        low, high = edges[:, :-1], edges[:, 1:]
+        return ndtri(ndtr(low) / 2 + ndtr(high) / 2), low, high
 
-    def _features(self, t: Array, s: Array, degree: int) -> Array:
+    def _features(self, s: Array, degree: int) -> Array:
         """The orthonormal polynomials whose means are fixed. The mirror cancels odd ones."""
-        i, j = np.indices((degree + 1, degree + 1)).reshape(2, -1)
-        tested = (i + j <= degree) & ((i + j) % 2 == 0 if self.whole_plane else i == 0)
-        i, j = i[tested], j[tested]
-        return np.moveaxis(hermite(t, i.max())[i] * hermite(s, degree)[j], 0, 2)
+        i, j = np.indices((degree + 1, degree + 1)).reshape(2, -1)  # the degrees in t and in s
+        tested = (i + j <= degree) & ((i + j) % 2 == 0 if self.pair.whole_plane else i == 0)
+        products = hermite(self.near, degree)[i[tested]] * hermite(s, degree)[j[tested]]
+        return np.moveaxis(products, 0, 2)
 
-    def _responder(self, features: Array, s_low: Array, s_high: Array) -> Response:
-        """A map from gains to the accepted marginal that gains most: its places and masses."""
-        cells, values, size = features.shape
-        if self.pair.degree is None:
-            masses = gaussian_mass(self.cells[:-1], self.cells[1:])[:, None]
-            masses = 2 * (masses * gaussian_mass(s_low, s_high)).ravel()
-            return lambda _: (np.arange(len(masses)), masses, np.zeros(0))
-        shared = (
-            cells * values if self.whole_plane else int((s_low == s_low[0]).all(axis=0).argmin())
-        )
-        starts = values * np.searchsorted(self.cells, self.groups[:-1])
-        problems = MomentProblems(features.reshape(-1, size), starts, shared or values)
-        group_masses = 2 * gaussian_mass(self.groups[:-1], self.groups[1:])[:, None]
-
-        def respond(gains: Array) -> tuple[Array, Array, Array]:
-            support, shares, polynomials = problems.maximise(gains.ravel())
-            return support, group_masses * shares, polynomials
-
-        return respond
+    def _responder(self, s: Array, s_low: Array, s_high: Array, degree: int) -> Response:
+        if self.pair.degree is None:  # the marginal is fixed
+            masses = 2 * gaussian_mass(self.near, self.far) * gaussian_mass(s_low, s_high)
+            return lambda _: (np.arange(masses.size), masses.ravel(), np.zeros(0))
+        first_cells = np.searchsorted(self.proof.cells, self.proof.groups[:-1])
+        return MomentProblems(self._features(s, degree), first_cells, self.group_masses).maximise
 
     def _mix(
-        self, error: Array, noise: Array, gradient: Array, respond: Response, enough: float = -1
+        self, error: Array, noise: Array, gradient: Array, respond: Response, enough: float = 0
     ) -> tuple[Dual, Array | None]:
-        """The best prices, and the best mixture of responses if one meets both constraints."""
+        """The best prices, and the best mixture of responses if one meets both constraints.
+
+        The master program finds the price and multiplier at which the responses so far gain least,
+        in units of opt. Its dual mixes them. A proof gives the bound at which it has ``enough``.
+        """
         tables = np.stack(np.broadcast_arrays(error, noise, gradient)).reshape(3, 2, -1)
-        limit, proving = 10 / self.opt, enough >= 0  # a proof uses only that the gradient is <= 0
-        allowed = [0, PROOF_SLACK if proving else 1, 0]
+        limit, precision, mending = 10 / self.opt, 1 + self.step / 10, MENDING_COST if enough else 0
         master = highspy.Highs()
         master.silent()
-        master.addVars(3, [0, 0 if proving else -limit, -limit], [limit, limit, np.inf])
-        master.changeColCost(2, 1)
-        prices, responses, best = np.array([3.0, 0.8]), [], Scored(np.inf, None)
+        # A proof's tables take the least gradient, so its multiplier cannot be negative. Where no
+        # distribution fits, the least price that brings the error to -1 leaves room for mending.
+        master.addVars(3, [0, 0 if enough else -limit, -1 / self.opt], [limit, limit, np.inf])
+        master.changeColsCost(3, [0, 1, 2], [mending, 0, 1])
+        price, multiplier, responses, best = 3.0, 0.8, [], Scored(np.inf, None)
         for _ in range(MOST_ROUNDS):
-            gains = np.tensordot([1, *-prices], tables, 1)
+            gains = tables[0] - price * tables[1] - multiplier * tables[2]
             places, masses, polynomials = respond(np.maximum(*gains))
-            where = (gains[1, places] > gains[0, places]).astype(int).ravel(), places.ravel()
-            totals = tables[:, *where] @ masses.ravel() / self.opt - allowed
-            responses.append((where, masses.ravel()))
-            if (value := totals[0] - prices @ totals[1:]) < best.error:
-                best = Scored(value, Dual(prices[0], prices[1], polynomials))
-            master.addRow(totals[0], np.inf, 3, [0, 1, 2], [*totals[1:], 1])
+            places, masses = places.ravel(), masses.ravel()
+            labels = gains[:, places].argmax(axis=0)
+            responses.append((labels, places, masses))
+            wrong, noisy, pull = tables[:, labels, places] @ masses / self.opt
+            value = wrong + price * (1 + mending - noisy) - multiplier * pull
+            best = min(best, Scored(value, Dual(price, multiplier, polynomials)))
+            master.addRow(wrong, np.inf, 3, [0, 1, 2], [noisy - 1, pull, 1])
             master.run()
-            *solution, floor = master.getSolution().col_value
-            prices = np.array(solution)
-            if best.error <= max(enough / self.opt, 0, floor * (1 + self.step / 10)):
+            price, multiplier, _ = master.getSolution().col_value
+            if best.error <= max(enough / self.opt, master.getObjectiveValue() * precision):
                 break
         mixture = np.zeros(tables.shape[1:])
-        for weight, (where, masses) in zip(master.getSolution().row_dual, responses):
-            if weight and not proving:
-                np.add.at(mixture, where, abs(weight) * masses)
+        for weight, (labels, places, masses) in zip(master.getSolution().row_dual, responses):
+            if weight:
+                mixture[labels, places] += abs(weight) * masses
         _, noisy, pull = np.tensordot(tables, mixture) / self.opt
         feasible = max(noisy - 1, abs(pull), abs(mixture.sum() - 1)) <= 1e-6
         return best.evidence, mixture.reshape(noise.shape) if feasible else None
@@ -206,12 +196,10 @@ def _stretched(reach: float, scale: float, step: float) -> Array:
 
 
 def _group_strips(strips: Array, wanted: Array) -> tuple[Array, Array]:
-    """Join strips that are thinner than the wanted cells, and cut those that are wider."""
+    """Groups and cells: join strips thinner than the wanted cells, and cut those that are wider."""
     inner = wanted[1:-1]
-    strip = np.searchsorted(strips, inner)
-    room = np.minimum(strips[strip] - inner, inner - strips[strip - 1])
-    cuts = room > np.diff(wanted)[:-1] / 3
-    groups = np.unique(
-        np.concatenate([strips[strip - 1], strips[strip][cuts], strips[[0, -2, -1]]])
-    )
+    after = np.searchsorted(strips, inner)
+    left, right = strips[after - 1], strips[after]
+    cuts = np.minimum(right - inner, inner - left) > np.diff(wanted)[:-1] / 3
+    groups = np.unique(np.concatenate([left, right[cuts], strips[[0, -2, -1]]]))
     return groups, np.union1d(groups, inner[cuts])

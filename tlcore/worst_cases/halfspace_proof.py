@@ -1,8 +1,9 @@
 """The proof that a stationary halfspace errs little on every accepted distribution, and its check.
 
-Let w predict +1 where ``t = w.x >= 0``. Write the best normal as ``cos(a) w + sin(a) u``, and put
-``s = u.x``. Reversing w's predictions if need be, ``a <= pi/2``; and if ``a = 0`` the error is opt.
-Negate each row with ``t < 0``, and its label y. Now w errs where ``y = -1``, and the best halfspace
+Let w predict the sign of ``t = w.x``. Write the best normal as ``cos(a) w + sin(a) u``, and put
+``s = u.x``. Reversing w's predictions if need be, ``a <= pi/2``. If ``a = 0`` the error is opt,
+provided that the two break ties alike; at other angles either may break them as it likes. Negate
+each row that w calls negative, and its label y. Now w errs where ``y = -1``, and the best halfspace
 predicts the sign of ``s + t cot(a)``. The learner makes the mean of ``y s K(t)`` zero. Suppose that
 for some price ``p >= 0``, some multiplier m, and a polynomial q for each group of strips,
 
@@ -43,6 +44,10 @@ class Pair:
     degree: int | None
     strips: Array | None
 
+    @property
+    def whole_plane(self) -> bool:
+        return self.degree is not None and self.strips is None
+
     def kernel(self, t: Array) -> Array:
         """The weight K that the learner's gradient gives a row. It never rises with t."""
         if self.loss == "sigmoid":
@@ -70,6 +75,7 @@ class HalfspaceProof:
     cotangents: Array
     duals: list[Dual]
 
+    @np.errstate(all="ignore")  # a NaN proves nothing
     def bound(self, opt: float) -> float:
         """The most that the better of w and its reverse can err. One half needs no proof."""
         cells, groups, cuts, strips = self.cells, self.groups, self.cotangents, self.pair.strips
@@ -84,8 +90,12 @@ class HalfspaceProof:
         bounds = [self.part(opt, *interval) for interval in zip(cuts, cuts[1:], self.duals)]
         return float(np.fmin(np.max([opt, *bounds]), 0.5))
 
+    def group_of_cells(self) -> Array:
+        return np.searchsorted(self.groups, self.cells[:-1], "right") - 1
+
     def part(self, opt: float, low: float, high: float, dual: Dual) -> float:
         """A bound on the error of w, for all angles whose cotangent is from low to high."""
+        dual = Dual(float(dual.price), float(dual.multiplier), np.asarray(dual.polynomials, float))
         size = 1 + dual.price + abs(dual.multiplier)
         if not (dual.price >= 0 and np.isfinite(size)):
             return np.inf
@@ -102,10 +112,8 @@ class HalfspaceProof:
         q, lines = dual.polynomials, self._lines(low, high, dual)
         if len(q) != len(self.groups) - 1 or not 2 <= q.shape[1] - 1 <= (self.pair.degree or 0):
             return np.full(len(self.groups) - 1, np.inf)
-        group = np.tile(
-            np.searchsorted(self.groups, self.cells[:-1], "right") - 1, len(lines.level)
-        )
-        side, start, end, level, slope = (field.ravel() for field in lines)
+        group = np.tile(self.group_of_cells(), len(lines))
+        side, start, end, level, slope = np.hstack(list(lines))
         excess = -q[group]
         excess[:, 0] = round_up(level + excess[:, 0], 1 + dual.price + np.abs(excess[:, 0]), 4)
         size = np.abs(slope) + np.abs(excess[:, 1])
@@ -115,8 +123,11 @@ class HalfspaceProof:
         moments = gaussian_moments(q.shape[1] - 1)
         return round_up(raised + q @ moments, np.abs(raised) + np.abs(q) @ moments, STEPS)
 
-    def _lines(self, low: float, high: float, dual: Dual) -> "_Lines":
-        """Linear functions of s, whose upper envelope is all that q must lie above."""
+    def _lines(self, low: float, high: float, dual: Dual) -> Array:
+        """What q must lie above: ``level + slope * s`` from start to end, where s has one sign.
+
+        The table is by piece, then by side, start, end, level and slope, and then by cell.
+        """
         near, far = self.cells[:-1], self.cells[1:]
         # The label +1 is surely wrong below its step, and the label -1 above its own.
         steps = -round_up(far * high, steps=4), -round_down(near * low, steps=4).clip(0)
@@ -131,20 +142,10 @@ class HalfspaceProof:
                 slope = -dual.multiplier * y * kernels[int(dual.multiplier * y * side > 0)]
                 fields = side, start, end, float(y < 0) - dual.price * wrong, slope
                 pieces.append(np.broadcast_arrays(*fields))
-        return _Lines(*np.stack(pieces, axis=1))
+        return np.array(pieces, dtype=float)
 
 
-class _Lines(NamedTuple):
-    """``level + slope * s`` from start to end, where s has the sign ``side``; by piece and cell."""
-
-    side: Array
-    start: Array
-    end: Array
-    level: Array
-    slope: Array
-
-
-def _gaussian_mean(lines: _Lines) -> Array:
+def _gaussian_mean(lines: Array) -> Array:
     """In each cell, a bound on the Gaussian mean of the highest line.
 
     Between two grid points, the highest of the lines that reach there is convex. So it lies below
@@ -152,13 +153,12 @@ def _gaussian_mean(lines: _Lines) -> Array:
     """
     grid = np.sinh(np.arange(-400, 401) / 125)
     ends, highest = np.array([grid[:-1], grid[1:]])[:, None], np.array(-np.inf)
-    for _, start, end, level, slope in zip(*(field[..., None] for field in lines)):
+    for _, start, end, level, slope in lines[..., None]:
         reaches = (start < ends[1]) & (ends[0] < end)
         highest = np.maximum(highest, np.where(reaches, level + slope * ends, -np.inf))
     masses = gaussian_mass(grid[:-1], grid[1:])
-    on_right = (
-        -np.diff(np.exp(-(grid**2) / 2)) / np.sqrt(2 * np.pi) - grid[:-1] * masses
-    ) / np.diff(grid)
+    integrals = -np.diff(np.exp(-(grid**2) / 2)) / np.sqrt(2 * np.pi)
+    on_right = (integrals - grid[:-1] * masses) / np.diff(grid)
     # This covers |s| above 12, and the digits that the weights lose by cancellation.
-    spare = 1e-11 * (np.abs(lines.level).max() + np.abs(lines.slope).max())
+    spare = 1e-11 * np.abs(lines[:, 3:]).max(axis=(0, 2)).sum()
     return highest[0] @ (masses - on_right) + highest[1] @ on_right + spare

@@ -43,7 +43,7 @@ class LowDegreeProof:
         excesses = [self.part(*interval) for interval in zip(cuts, cuts[1:], self.sandwiches)]
         return opt + float(np.fmin(np.max(excesses), 0.5))
 
-    @np.errstate(invalid="ignore")  # a NaN proves nothing
+    @np.errstate(all="ignore")  # a NaN proves nothing
     def part(self, low: float, high: float, sandwich: Array) -> float:
         """A bound on the excess error, for all thresholds from low to high."""
         q, r = sandwich
@@ -71,6 +71,6 @@ def _distance(q: Array, r: Array, low: float, high: float, left: Array, right: A
     for f, start, end in (-1, left, np.minimum(right, high)), (1, np.maximum(left, low), right):
         for sign in (-1, 1):
             polynomial = sign * (f * np.eye(len(q))[0] - q) - r
-            # One rounding in a coefficient is covered by the allowance of largest_value.
+            # largest_value allows for one rounding in each. The constant's second is in our size.
             bounds.append(largest_value(np.tile(polynomial, (len(left), 1)), start, end, 1e-5))
     return np.max(bounds, axis=0)

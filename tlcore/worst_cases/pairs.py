@@ -20,12 +20,13 @@ from tlcore.worst_cases.low_degree_program import LowDegreeProgram
 from tlcore.worst_cases.low_degree_proof import LowDegreeProof
 from tlcore.worst_cases.refinement import refine
 
-SUPPORTED = (
-    "AveragingClassifier or SigmoidClassifier with MomentTester, StripTester or Gaussian(); and "
-    "LowDegreeClassifier with MomentTester, SpectralTester or Gaussian()"
-)
+TESTERS: dict[type, list[type]] = {  # a subclass may do anything, so only these very classes do
+    AveragingClassifier: [MomentTester, StripTester, Gaussian],
+    SigmoidClassifier: [MomentTester, StripTester, Gaussian],
+    LowDegreeClassifier: [MomentTester, SpectralTester, Gaussian],
+}
 WIDEST = {"sigmoid": 0.5, "ramp": 3.0}  # the ramp weighs a band six times thinner than its width
-MAX_PLANE_DEGREE, MAX_LINE_DEGREE = 12, 24
+MAX_PLANE_DEGREE, MAX_LINE_DEGREE, MOST_WIDTHS = 12, 24, 10
 
 
 def worst_case(
@@ -44,9 +45,10 @@ def worst_case(
     distribution in the plane, and a proof that no other is much worse. The method is ours.
 
     A halfspace learner stands for any normal w at which its gradient is zero, and its error is the
-    lesser of w's and the reverse prediction's, against halfspaces through the origin. The
-    low-degree learner stands for any L1 fit, against all halfspaces. The library's learners may do
-    better than that on the distribution; :func:`find_counterexample` tries them as they are.
+    lesser of w's and the reverse prediction's, against halfspaces through the origin. (One with
+    w's own boundary must break ties as they do.) Strips are cut along w. The low-degree learner
+    stands for any L1 fit, against all halfspaces. The library's learners may do better than that on
+    the distribution; :func:`find_counterexample` tries them as they are.
 
     Parameters
     ----------
@@ -65,8 +67,8 @@ def worst_case(
         The width of that loss. By default we search for the one with the best guarantee.
     tolerance : float
         The gap between ``proved`` and ``attained`` to aim for, as a share of the latter. Halving
-        it takes about three times as long. Behind global moments a halfspace learner can err on
-        nearly half of the rows, and ``proved`` is one half.
+        it takes about three times as long. For a halfspace learner behind global moments,
+        ``proved`` is only the trivial one half, and the gap can be wide at a high degree.
 
     Examples
     --------
@@ -80,32 +82,35 @@ def worst_case(
     """
     tolerance = check_number("tolerance", tolerance, 0.02, 1)
     check_choice("loss", loss, WIDEST)
-    # A subclass may do anything, so only these very classes are known.
     kind, test = type(learner), type(tester)
+    if test not in TESTERS.get(kind, []):
+        known = (f"{k.__name__} with {', '.join(t.__name__ for t in TESTERS[k])}" for k in TESTERS)
+        raise ValueError(
+            f"There is no program for {kind.__name__} with {test.__name__}. "
+            f"The pairs are {'; '.join(known)}."
+        )
     reference = tester if test is Gaussian else getattr(tester, "reference", None)
     if reference is not None and repr(reference) != "Gaussian()":
         raise ValueError(f"The reference must be the standard Gaussian, not {reference!r}.")
     if kind is not SigmoidClassifier and (loss != "sigmoid" or width is not None):
         raise ValueError("loss and width are for SigmoidClassifier only.")
-    if kind is LowDegreeClassifier and test in (MomentTester, SpectralTester, Gaussian):
+    if kind is LowDegreeClassifier:
         if opt is not None or learner.rounding != "threshold":
             raise ValueError('The low-degree program chooses opt, and needs rounding="threshold".')
         return _low_degree(learner, tester, tolerance)
-    if kind in (AveragingClassifier, SigmoidClassifier) and test in (
-        MomentTester,
-        StripTester,
-        Gaussian,
-    ):
-        opt = check_number("opt", 0.005 if opt is None else opt, 1e-4, 0.25)
-        pair = _pair("mean" if kind is AveragingClassifier else loss, tester)
-        if width is not None:
-            pair = replace(pair, width=check_number("width", width, 1e-5, 100))
-        elif kind is SigmoidClassifier:
-            return _at_best_width(pair, opt, tolerance)
-        return _halfspace(pair, opt, tolerance)
-    raise ValueError(
-        f"There is no program for {kind.__name__} with {test.__name__}. The pairs are {SUPPORTED}."
-    )
+    opt = check_number("opt", 0.005 if opt is None else opt, 1e-4, 0.25)
+    pair = _pair("mean" if kind is AveragingClassifier else loss, tester)
+    if width is not None:
+        pair = replace(pair, width=check_number("width", width, 1e-5, 100))
+    solve = _at_best_width if kind is SigmoidClassifier and width is None else _halfspace
+    case = solve(pair, opt, tolerance)
+    if _is_loose(case, tolerance):  # as when the strips are far wider than opt
+        return _halfspace(case.proof.pair, opt, tolerance / 2.5)
+    return case
+
+
+def _is_loose(case: WorstCase, tolerance: float) -> bool:
+    return not case.proof.pair.whole_plane and case.proved > (1 + 2 * tolerance) * case.attained
 
 
 def _pair(loss: str, tester: Any) -> Pair:
@@ -123,11 +128,10 @@ def _pair(loss: str, tester: Any) -> Pair:
 def _at_best_width(pair: Pair, opt: float, tolerance: float) -> WorstCase:
     """Narrow the loss until the guarantee worsens, judged on a coarse grid."""
     strip = 0 if pair.strips is None else np.diff(pair.strips[:-1]).max()
-    tested_locally = pair.degree is None or pair.strips is not None
-    start = opt * (16 if pair.degree is None else 45) + 10 * strip if tested_locally else 1
+    start = 1 if pair.whole_plane else opt * (45 if pair.degree else 16) + 10 * strip
     width = WIDEST[pair.loss] * min(start, 1)
     best, least = width, np.inf
-    while True:
+    for _ in range(MOST_WIDTHS):
         # Just below the best width the guarantee collapses. Extra noise keeps us clear of that.
         error = HalfspaceProgram(replace(pair, width=width), 1.15 * opt, 0.08).climb().error
         if not 0 < error < min(1.03 * least, 0.499):
@@ -136,7 +140,7 @@ def _at_best_width(pair: Pair, opt: float, tolerance: float) -> WorstCase:
             best, least = width, error
         width /= 1.4
     case = _halfspace(replace(pair, width=best), opt, tolerance)
-    if tested_locally and case.proved > (1 + 2 * tolerance) * case.attained:  # still too near
+    if _is_loose(case, tolerance):  # perhaps still too near the collapse
         wider = _halfspace(replace(pair, width=1.4 * best), opt, tolerance)
         return min(case, wider, key=lambda found: found.proved)
     return case
@@ -145,7 +149,7 @@ def _at_best_width(pair: Pair, opt: float, tolerance: float) -> WorstCase:
 def _halfspace(pair: Pair, opt: float, tolerance: float) -> WorstCase:
     program = HalfspaceProgram(pair, opt, tolerance / 5)
     proof, worst = program.proof, program.climb()
-    if not program.whole_plane:
+    if not pair.whole_plane:
         worst, cuts, duals = refine(worst, program.attain, program.prove, tolerance)
         proof = replace(proof, cotangents=cuts, duals=duals)
     if worst.evidence is None:
@@ -155,11 +159,8 @@ def _halfspace(pair: Pair, opt: float, tolerance: float) -> WorstCase:
 
 
 def _low_degree(learner: LowDegreeClassifier, tester: Any, tolerance: float) -> WorstCase:
-    degree, moments, inflation = (
-        check_integer("degree", learner.degree, 1, MAX_LINE_DEGREE),
-        None,
-        None,
-    )
+    degree = check_integer("degree", learner.degree, 1, MAX_LINE_DEGREE)
+    moments = inflation = None
     if isinstance(tester, MomentTester):
         moments = check_integer("The tester's degree", tester.degree, 2, MAX_LINE_DEGREE)
     elif isinstance(tester, SpectralTester):
@@ -167,8 +168,7 @@ def _low_degree(learner: LowDegreeClassifier, tester: Any, tolerance: float) -> 
         inflation = check_number("bound", tester.bound, 1, 1e6, strict=True)
     proof = LowDegreeProof(degree, moments, inflation, np.array([0, np.inf]), [])
     program = LowDegreeProgram(proof)
-    worst, cuts, sandwiches = refine(
-        program.attain(0), program.attain, program.prove, tolerance / 2.5
-    )
+    worst = program.attain(0)
+    worst, cuts, sandwiches = refine(worst, program.attain, program.prove, tolerance / 2.5)
     proof, opt = replace(proof, thresholds=cuts, sandwiches=sandwiches), float(0.5 - worst.error)
     return WorstCase(opt, 0.5, proof.bound(opt), None, worst.evidence, proof)

@@ -1,18 +1,20 @@
 """Branch and bound over the one number that places the best halfspace."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from tlcore.numerics.validation import Array
 
 
-class Scored(NamedTuple):
+@dataclass(frozen=True, order=True)
+class Scored:
     """An error, with the distribution that attains it or the witness that bounds it."""
 
     error: float
-    evidence: Any
+    evidence: Any = field(compare=False)
 
 
 def refine(
@@ -23,22 +25,22 @@ def refine(
 ) -> tuple[Scored, Array, list[Any]]:
     """Return the worst distribution found, cuts from 0 to infinity, and a witness between each two.
 
-    The interval with the largest bound is split until that bound is near what is attained.
-    ``prove(low, high, enough)`` may stop improving its bound at ``enough``.
+    The interval with the largest bound is split until that bound is near what is attained, or the
+    interval is too short to matter. ``prove(low, high, enough)`` may stop improving at ``enough``.
     """
     bounds = {(0.0, np.inf): Scored(np.inf, None)}
-    for _ in range(round(4 / tolerance) + 4):
-        (low, high), top = max(bounds.items(), key=lambda item: item[1].error)
+    for _ in range(round(4 / tolerance) + 10):
+        (low, high), top = max(bounds.items(), key=lambda item: item[1])
         length = np.arcsinh(high) - np.arcsinh(low)
-        if min(top.error, 0.5) <= worst.error * (1 + tolerance) and len(bounds) > 1:
+        near_enough = len(bounds) > 1 and min(top.error, 0.5) <= worst.error * (1 + tolerance)
+        if near_enough or length < tolerance / 4:
             break
         middle = 4 * low + 1 if high == np.inf else np.sinh(np.arcsinh(low) + length / 2)
-        if 0.8 > length > tolerance:
-            worst = max(worst, attain(middle), key=lambda found: found.error)
+        if tolerance < length < 0.8:  # short enough to locate the peak, and not yet tried
+            worst = max(worst, attain(middle))
         del bounds[low, high]
-        for part in (low, middle), (middle, high):
-            found = prove(part[0], part[1], worst.error)
-            bounds[part] = min(found, top, key=lambda bound: bound.error)  # a parent's proof holds
+        for left, right in (low, middle), (middle, high):
+            bounds[left, right] = min(prove(left, right, worst.error), top)  # top's proof holds too
     intervals = sorted(bounds)
     cuts = np.array([0, *(high for _, high in intervals)])
     return worst, cuts, [bounds[interval].evidence for interval in intervals]
