@@ -17,7 +17,7 @@ DAMAGE = {
     "sorted": lambda X, rng: X[X[:, 1].argsort()],
     "heavy tails": lambda X, rng: X * rng.standard_cauchy((len(X), 1)),
     "pile": lambda X, rng: X * np.where(rng.random(X.shape) < 0.3, 1e-6, 1),
-    "repeats": lambda X, rng: X[rng.integers(12, size=len(X))],
+    "repeats": lambda X, rng: X[rng.integers(8, size=len(X))],
     "collinear": lambda X, rng: X[:, [0] * X.shape[1]],
     "tiny": lambda X, rng: 1e-300 * X,
     "skewed": lambda X, rng: np.exp(X) - 1,
