@@ -80,6 +80,13 @@ function preparePrinting(article) {
   addEventListener("afterprint", () => restoreScreen());
 }
 
+// Sphinx marks the words searched for only on pages without its search script, and the theme loads
+// that everywhere. Formulas are set first, since a mark inside TeX would break it.
+addEventListener("load", async () => {
+  await window.MathJax?.startup?.promise;
+  if (!document.getElementById("search-results")) SphinxHighlight.highlightSearchWords();
+});
+
 addEventListener("DOMContentLoaded", () => {
   const article = document.querySelector("article.bd-article");
   if (article) for (const prepare of [prepareFigures, prepareCues, preparePrinting]) prepare(article);

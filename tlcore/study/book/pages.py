@@ -42,6 +42,8 @@ def fill(markdown: str, macros: Any) -> str:
         name, *arguments = comment[1].split()
         return str(getattr(macros, name)(*arguments)) if hasattr(macros, name) else comment[0]
 
+    # sphinx-proof would call these links "Definition 3".
+    markdown = re.sub(r"(?<=\{prf:ref\}`)framework-(\d)(?=`)", r"Framework \1 <\g<0>>", markdown)
     return re.sub(r"<!-- (\w[\w .-]*) -->", text, markdown)
 
 
