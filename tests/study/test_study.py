@@ -102,8 +102,13 @@ def test_threads_do_not_undo_each_others_limits():
         return run_trials(strict, {"wait": [wait]}, seed=0, repeat=1).threads[0]
 
     before = list(warnings.filters)
-    with threadpool_limits(2), ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(run, [0.1, 0.3])) == [1, 1]
+    with ThreadPoolExecutor(1) as pool:  # a thread owns a limit for as long as it lives
+        raised = pool.submit(threadpool_limits, 2).result()
+    with ThreadPoolExecutor(2) as pool:
+        threads = list(pool.map(run, [0.1, 0.3]))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(raised.restore_original_limits).result()
+    assert threads == [1, 1]
     assert warnings.filters == before
 
 

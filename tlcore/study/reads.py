@@ -14,7 +14,7 @@ BYTECODE = re.compile(r"__pycache__[/\\]([^.]+)\..*\.pyc$")
 def load_ipython_extension(shell: Any) -> None:
     log, book, seen = os.environ[LOG_VARIABLE], Path.cwd(), set()
     versioned = [Path(__file__).parents[1], *site.getsitepackages(), site.getusersitepackages()]
-    ignored = [*versioned, Path(os.__file__).parent, log, "/proc", "/sys", "/dev"]
+    ignored: list[Any] = [*versioned, Path(os.__file__).parent, log, "/proc", "/sys", "/dev"]
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event != "open" or isinstance(arguments[0], int) or arguments[0] in seen:

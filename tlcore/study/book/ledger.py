@@ -65,7 +65,7 @@ def entries(notebook: Any) -> Iterator[Entry]:
 
 def _public_names(cells: list[Any]) -> list[str]:
     named = {name for cell in cells for name in PUBLIC_NAME.findall(cell.source)}
-    return sorted(named & set(tlcore.__all__) - {"Problem"})
+    return sorted(named & set(dir(tlcore)) - {"Problem"})
 
 
 def _command(chapter: str, parameters: dict[str, Any]) -> str:
