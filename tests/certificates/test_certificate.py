@@ -1,7 +1,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -118,7 +118,7 @@ def edited(path, **changes):
 def test_a_file_with_a_raised_bound_fails(tmp_path):
     claim = Certificate.load(STORED / "packing-v1.npz").least_errors + 1
     assert not Certificate.load(
-        edited(tmp_path / "raised.npz", least_errors=claim, stopped="")
+        edited(tmp_path / "raised.npz", least_errors=claim, stopped="out of budget")
     ).verify(X, y)
 
 
@@ -136,6 +136,11 @@ def test_a_newer_file_says_to_upgrade(tmp_path):
         {"n_rows": 10**10},
         {"errors": 10**400},
         {"reading": []},
+        {"given_errors": -5},
+        {"columns": [1, 2]},
+        {"least_errors": 1, "stopped": "optimal "},
+        {"method": "packing; optimal"},
+        {"method": "sos"},
     ],
 )
 def test_an_impossible_header_is_damage(tmp_path, change):
@@ -150,6 +155,25 @@ def test_an_array_that_claims_a_huge_size_is_refused(tmp_path, shape):
         header = {"descr": "<i8", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(member, header)
     with pytest.raises(ValueError, match="bytes, the limit"):
+        Certificate.load(path)
+
+
+@pytest.mark.parametrize(
+    "header", [b"{'a':(", b"-" * 9000 + b"1", b"{'descr':(),'fortran_order':False,'shape':()}"]
+)
+def test_an_unreadable_array_header_is_damage(tmp_path, header):
+    with ZipFile(path := edited(tmp_path / "odd.npz"), "a") as archive:
+        archive.writestr("more.npy", b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header)
+    with pytest.raises(ValueError, match="damaged"):
+        Certificate.load(path)
+
+
+@pytest.mark.parametrize(("compression", "version"), [(ZIP_BZIP2, (1, 0)), (ZIP_DEFLATED, (2, 0))])
+def test_encodings_that_escape_the_size_limit_are_refused(tmp_path, compression, version):
+    path = edited(tmp_path / "odd.npz")
+    with ZipFile(path, "a", compression) as archive, archive.open("more.npy", "w") as member:
+        np.lib.format.write_array(member, np.zeros(1), version)
+    with pytest.raises(ValueError, match="unknown"):
         Certificate.load(path)
 
 

@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass, field, fields
 from math import prod
 from os import PathLike
+from tokenize import TokenError
 from typing import IO, Any, Protocol, Self
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 from zlib import error as ZlibError
 
 import numpy as np
@@ -36,6 +37,15 @@ WITNESS_KINDS: dict[str, Any] = {
     "packing": PackingWitness,
     "strips": StripWitness,
 }
+METHOD_KINDS = {
+    "none": None,
+    "cones": "cones",
+    "exact": "exact",
+    "packing": "packing",
+    "sos": "strips",
+    "spectral": "strips",
+}
+STOPS = ("optimal", "target reached", "out of budget", "no further progress", "interrupted")
 HEADER_TYPES: dict[str, Any] = {
     "errors": int,
     "least_errors": int,
@@ -143,7 +153,8 @@ class Certificate:
         No optimiser is called, and rounding is accounted for. A witness of the method "exact" is
         checked by running its search again, so that search must be trusted; the others are
         checked without any search. The rows must be in the order that ``certify`` saw.
-        ``given_errors`` is not rechecked, as the predictions are not stored.
+        ``given_errors`` is not rechecked, as the predictions are not stored. There is no time
+        limit, and a small edited file can ask for hours of checking.
         """
         points = check_points(X)
         classes, signs = check_labels(y, len(points))
@@ -196,7 +207,7 @@ class Certificate:
                 header = {"reading": {}} | json.loads(arrays["header"].item())  # format 1 has none
                 if header["version"] <= FORMAT_VERSION:
                     return cls(**_stored_fields(header, arrays))
-            except (BadZipFile, ZlibError, *_DAMAGE) as error:
+            except (BadZipFile, ZlibError, *_BAD_ARRAY_HEADER, *_DAMAGE) as error:
                 raise ValueError(f"{path} is damaged or is not a certificate: {error!r}") from error
         raise ValueError(
             f"{path} has format version {header['version']}, and this release reads up to "
@@ -219,6 +230,7 @@ class Certificate:
         return "\n".join(lines)
 
 
+_BAD_ARRAY_HEADER = (IndexError, MemoryError, SyntaxError, TokenError)  # from Python's parser
 _DAMAGE = (AttributeError, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
 
@@ -231,8 +243,12 @@ def _read_arrays(file: IO[bytes]) -> dict[str, Array]:
     arrays, claimed = {}, 0
     with ZipFile(file) as archive:
         for name in archive.namelist():
+            # Other compressions, and later headers, are unpacked whole before any size is known.
+            if archive.getinfo(name).compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                raise ValueError(f"{name!r} has an unknown compression")
             with archive.open(name) as member:
-                np.lib.format.read_magic(member)
+                if np.lib.format.read_magic(member) != (1, 0):
+                    raise ValueError(f"{name!r} has an unknown array format")
                 shape, _, dtype = np.lib.format.read_array_header_1_0(member)
                 claimed += prod(max(abs(side), 1) for side in (*shape, dtype.itemsize))
                 if claimed > MAX_STORED_BYTES:
@@ -250,17 +266,22 @@ def _stored_fields(header: dict[str, Any], arrays: dict[str, Array]) -> dict[str
         raise ValueError(f"it claims {header['n_rows']:,} rows; the limit is {MAX_STORED_ROWS:,}")
     counts = [header["errors"], header["least_errors"], header["given_errors"] or 0]
     if (
-        max(counts) > header["n_rows"]
+        not all(0 <= count <= header["n_rows"] for count in counts)
         or arrays["coef"].ndim != 1
         or arrays["classes"].shape != (2,)
     ):
         raise ValueError("the sizes are impossible")
+    # These words are printed beside the bound, and the method says what a reader must trust.
+    kind = header["witness"]
+    if header["stopped"] not in STOPS or kind not in (METHOD_KINDS[header["method"]], None):
+        raise ValueError("the method or the reason for stopping is impossible")
+    if not all(isinstance(name, str) for name in header["columns"] or []):
+        raise TypeError("the column names are not text")
     stored = {
         name.removeprefix("witness."): array if array.ndim else array.item()
         for name, array in arrays.items()
         if name.startswith("witness.")
     }
-    kind = header["witness"]
     return {name: header[name] for name in HEADER_TYPES} | {
         "coef": arrays["coef"].astype(np.float64),
         "classes": arrays["classes"],

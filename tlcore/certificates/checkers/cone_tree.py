@@ -14,7 +14,7 @@ floating-point rows.
 4. No row is in two conflicts of one leaf, while a wall may be in any number. So v makes at least as
    many errors as its leaf has conflicts.
 
-Nothing is searched for: the tree is read once, and each conflict is proved as in a plain packing.
+Nothing is searched for: the tree is read once, and a leaf costs about as much as a plain packing.
 """
 
 from collections.abc import Iterator
@@ -27,6 +27,7 @@ from tlcore.numerics.conflicts import UNUSED, proved_conflicts
 from tlcore.numerics.validation import Array
 
 LEAF = -1
+MAX_LEAVES = 2**20  # more than the prover can hold
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +64,22 @@ class ConeWitness:
     def check(self, Z: Array) -> int:
         """The number of errors proved for every halfspace. Raises ValueError on a faulty proof."""
         Z, n = np.asarray(Z, dtype=np.float64), len(Z)
+        if np.size(self.transform) > Z.shape[1] ** 2:
+            raise ValueError("The transform is too large for these columns.")
         everywhere = PackingWitness(self.shared, self.transform).check(Z)
         splits, conflicts = np.asarray(self.splits), np.asarray(self.conflicts)
         if [(part.dtype.kind, part.ndim) for part in (splits, conflicts)] != [("i", 1), ("i", 3)]:
             raise ValueError("The witness is malformed.")
+        leaves, per_leaf, _ = conflicts.shape
+        if len(splits) != 2 * leaves - 1 or leaves > MAX_LEAVES or per_leaf > n:
+            raise ValueError("The tree's sizes do not agree, or are too large.")
         inner = splits[splits != LEAF]
-        if ((inner < 0) | (inner >= n)).any() or not Z[inner].any(axis=1).all():
+        if ((inner < 0) | (inner >= n)).any() or not np.count_nonzero(Z, axis=1)[inner].all():
             raise ValueError("A node is split by a row that is zero or does not exist.")
 
         for leaf, (split_by, sides) in zip(conflicts, _paths(splits), strict=True):
+            if len(split_by) > n:
+                raise ValueError("The tree has more levels than there are rows.")
             if ((leaf < UNUSED) | (leaf >= n + len(split_by))).any():
                 raise ValueError("A conflict names a row or wall that does not exist.")
             rows = np.append(leaf[leaf < n], self.shared)
@@ -80,7 +88,7 @@ class ConeWitness:
             walled = with_walls(Z, split_by, sides)
             if not proved_conflicts(walled, leaf, np.asarray(self.transform)).all():
                 raise ValueError("A listed set of rows and walls is not proved to be a conflict.")
-        return everywhere + conflicts.shape[1]
+        return everywhere + per_leaf
 
 
 def with_walls(Z: Array, split_by: Array, sides: Array) -> Array:
