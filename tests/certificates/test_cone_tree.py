@@ -1,9 +1,11 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from tlcore.certificates.certify import certify
+from tlcore.certificates.checkers import cone_tree
 from tlcore.certificates.checkers.cone_tree import ConeWitness
 from tlcore.certificates.provers import branching, packing
 from tlcore.numerics.geometry import signed_rows
@@ -78,6 +80,14 @@ def test_the_tree_finds_a_better_vector_than_it_was_given(proof, monkeypatch):
     assert branch(X, y, max_work=3).errors == least
 
 
+def test_the_search_for_a_vector_leaves_out_dependent_columns(monkeypatch):
+    X, y = Problem(d=5, rate=0.3).sample(100, random_state=0)
+    search = Mock(wraps=branching.search_halfspace)
+    monkeypatch.setattr(branching, "search_halfspace", search)
+    branch(np.c_[X, X[:, 0] > 0, X[:, 0] <= 0], y)
+    assert {call.args[0].shape for call in search.call_args_list} == {(100, 7)}
+
+
 @pytest.mark.parametrize("limit", [{"time_limit": np.inf, "max_work": None}, {"max_work": np.inf}])
 def test_an_unlimited_search_ends_at_the_optimum(proof, limit):
     _, X, y, least = proof
@@ -92,7 +102,7 @@ def test_the_size_of_the_witness_is_limited(monkeypatch):
 
 def test_a_split_by_a_zero_row_is_refused():
     """Its wall is a conflict alone, on both sides, which would prove any bound."""
-    forged = ConeWitness(np.array([0, -1, -1]), np.full((2, 9, 1), 2), NO_CONFLICTS, np.eye(1))
+    forged = ConeWitness(np.array([0, -1, -1]), np.full((2, 2, 1), 2), NO_CONFLICTS, np.eye(1))
     with pytest.raises(ValueError, match="zero"):
         forged.check(np.array([[0.0], [1.0]]))
 
@@ -114,6 +124,8 @@ def test_a_tree_that_leaves_directions_out_is_refused(proof):
         {"splits": splits[:0], "conflicts": conflicts[:0]},
         {"conflicts": conflicts[:-1]},
         {"conflicts": conflicts[:0]},
+        {"splits": np.roll(splits, 1)},
+        {"splits": np.append(splits[:-1], 0)},
         {"conflicts": conflicts[::-1]},
         {"splits": np.array([-1]), "conflicts": conflicts[:1]},
         {"splits": np.where(splits < 0, -2, splits)},
@@ -122,6 +134,23 @@ def test_a_tree_that_leaves_directions_out_is_refused(proof):
     ]:
         with pytest.raises(ValueError, match=r"tree|zip|not proved|not exist|malformed"):
             replace(witness, **change).check(signed_rows(X, y, True))
+
+
+def test_sizes_that_only_waste_time_are_refused(proof, monkeypatch):
+    witness, X, y, _ = proof
+    Z, depth = signed_rows(X, y, True), len(X) + 1
+    chain = np.repeat([0, -1], [depth, depth + 1])
+    with pytest.raises(ValueError, match="levels"):
+        replace(witness, splits=chain, conflicts=np.zeros((depth + 1, 0, 1), int)).check(Z)
+    with pytest.raises(ValueError, match="too large"):
+        replace(witness, splits=np.array([-1]), conflicts=np.zeros((1, 10**6, 0), int)).check(Z)
+    with pytest.raises(ValueError, match="too large"):
+        replace(witness, transform=np.zeros((4, 1000))).check(Z)
+    # No path splits a row twice, so n rows give at most 2^n leaves.
+    assert all(min(2**n, branching.MAX_ENTRIES / n + 16) <= cone_tree.MAX_LEAVES for n in (20, 21))
+    monkeypatch.setattr(cone_tree, "MAX_LEAVES", 1)
+    with pytest.raises(ValueError, match="too large"):
+        witness.check(Z)
 
 
 def test_a_row_counts_once_in_each_cone(proof):

@@ -33,7 +33,7 @@ MAX_ENTRIES = 2 * 10**7  # numbers held by all cones together, which limits the 
 FIRST_SWEEPS, LAST_SWEEPS = 4, 128  # for a new cone, when the tree is empty and when it is full
 MAX_BATCH = 16  # cones split at once; it does not depend on the threads, so neither does the result
 STAGE_GROWTH = 3  # of the work from one witness to the next
-LOCAL_SHARE = 0.08  # of the work so far, spent after each witness on a better vector
+LOCAL_SHARE = 0.25  # of the work so far, spent after each witness on a better vector
 
 
 @dataclass
@@ -70,6 +70,8 @@ def prove(
     yield from packer.witnesses(target, root_budget, rng, n_jobs, ROOT_GAIN)
     tree = _Tree(packer, target)
     errors, reported, check_time = count_errors(Z, v), tree.bound, tree.check_cost
+    # The packer kept columns that span the rest. One-hot codes have many more, which slow a search.
+    kept = np.eye(Z.shape[1])[:, packer.transform.any(axis=1)]
     with threadpool_limits(1), ThreadPoolExecutor(n_jobs) as threads:
         going = True
         while going:
@@ -87,7 +89,7 @@ def prove(
             local_work = min(LOCAL_SHARE * budget.work, budget.remaining / 4)
             local = Budget(max_work=local_work, parent=budget)
             while going and local.remaining > 2 * least_work(*Z.shape):
-                found.append(search_halfspace(Z, rng, local, None if len(found) % 3 else v))
+                found.append(kept @ search_halfspace(Z @ kept, rng, local, None))
             v = min([v, *found], key=partial(count_errors, Z))
             errors = count_errors(Z, v)
             yield v
