@@ -84,3 +84,12 @@ def test_scale_and_sign_do_not_matter():
     plain = stationarity_lower_bound(X, y, np.array([1, 0]))
     assert plain > 0.01
     assert stationarity_lower_bound(X * [1e100, 1e101], y, [-1, 0]) == pytest.approx(plain, 0.05)
+
+
+def test_strips_that_are_all_far_from_the_boundary(monkeypatch):
+    """Every slope of the narrow sigmoids is then 0."""
+    rng = np.random.default_rng(0)
+    X = rng.choice([-1.0, 1.0], (400, 2))
+    y = X[:, 0] * np.where(rng.random(400) < 0.2, -1, 1)
+    monkeypatch.setattr(stationarity, "_stationary_axes", lambda *_: np.diag([100.0, 1]))
+    assert 0 <= stationarity_lower_bound(X, y, [1, 0]) <= np.mean(y != X[:, 0])

@@ -6,7 +6,7 @@ import tlcore as tl
 from tlcore.problems.hard import hidden_tilt, moment_matched
 from tlcore.problems.marginals import MARGINALS
 from tlcore.testers.partition import Strips
-from tlcore.testers.strip_checks import check_moments, check_radial_moments
+from tlcore.testers.strip_checks import check_merged_strips, check_moments, check_radial_moments
 
 TILTS = [{}, {"spike": 5, "thinness": 1e-4, "balanced": True}]
 
@@ -33,6 +33,14 @@ def test_threshold_is_the_mean_plus_one_deviation_at_one_half(check):
     assert squares.mean() + squares.std() == pytest.approx(outcomes[0].threshold ** 2, rel=0.04)
 
 
+@pytest.mark.parametrize("tested", [slice(None), slice(1, -1)])
+def test_merged_strips_hold_their_own_false_alarm_rate(tested):
+    def check(X):
+        return check_merged_strips(X, Strips(X, [1, 2, 3], np.array([-1.0, 1])), tested, 0.1)
+
+    assert sum(not check(normal(100, 3, seed)) for seed in range(300)) <= binom.ppf(0.999, 300, 0.1)
+
+
 @pytest.mark.parametrize("rate", [0, 0.1])
 def test_thirty_gaussian_columns_pass_along_a_fitted_direction(rate):
     X, y = tl.Problem(30, rate=rate).sample(20_000, 0)
@@ -51,6 +59,25 @@ def test_the_default_rejects_a_tilt_that_degree_two_accepts(tilt, d):
     assert tl.StripTester(rotation[0]).test(X).verdict == "reject"
     if tilt:
         assert tl.StripTester(rotation[0], degree=2).test(X).accepted
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "spike", "scale"),
+    [(5000, 5, 3.2, 0.75), (100_000, 11, 3.2, 1), (16_000, 30, 4, 1), (16_000, 30, 3.2, 0.7)],
+)
+def test_a_tilt_cannot_hide_among_other_columns(n, d, spike, scale):
+    """The other columns shrink on the spikes, which gives ``|z|^2 z z^T`` its Gaussian mean."""
+    plane, _ = hidden_tilt(n, 0, spike=spike, rotation=0, balanced=True)
+    others, on_spikes, share = normal(n, d - 2, 1), d + 1 - spike**2, spike**-2
+    if on_spikes > 0:
+        mean = (d - 2 - share * on_spikes) / (1 - share)
+        variance = (d + 1) * mean - mean**2
+        elsewhere = np.random.default_rng(2).gamma(mean**2 / variance, variance / mean, n)
+        squares = np.where(np.abs(plane[:, 1]) > 1, on_spikes, elsewhere)
+        others *= np.sqrt(squares / np.square(others).sum(axis=1))[:, None]
+    outcome = tl.StripTester(np.eye(d)[0]).test(np.hstack([plane * [1, scale], others]))
+    assert outcome.verdict == "reject"
+    assert "merged strips" in outcome.reason
 
 
 @pytest.mark.parametrize("d", [2, 30])

@@ -13,6 +13,7 @@ for both labels y, every real s, every t in the strip and every angle in an inte
 is the strip's slope of the sigmoid at the k-th width. Now average over the rows. The right side is
 the rival's error. On the left are the strips' label-free moments, the error of w, and its
 gradients, each bounded for all u at once. A row on the rival's boundary is counted as correct.
+The rival's normal is not zero: a constant classifier is not covered.
 
 A linear program proposes the numbers. Nothing rests on it: the inequality is checked here.
 """
@@ -145,7 +146,8 @@ class Evidence:
     @cached_property
     def typical(self) -> Array:
         """The range of each term's mean near the boundary, repeated for every strip."""
-        weights = self.slopes[1] / (self.slopes[1] @ self.masses)
+        weights = self.slopes[1] + TINY  # the descent may leave no row near the boundary
+        weights /= weights @ self.masses
         return np.tile(self.ranges(np.outer(weights, np.ones(5))), (len(weights), 1, 1))
 
     @cached_property

@@ -1,6 +1,6 @@
 """The strip tester."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,20 @@ from tlcore.testers.base import Sample, Tester
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.partition import Strips
 from tlcore.testers.stationarity import stationarity_lower_bound
-from tlcore.testers.strip_checks import check_counts, check_moments, check_radial_moments, severity
+from tlcore.testers.strip_checks import (
+    check_counts,
+    check_merged_strips,
+    check_moments,
+    check_radial_moments,
+    severity,
+)
 
 COUNT_SHARE = 0.02  # of the false-alarm rate. Counts have light tails, and need little of it.
+MERGED_SHARE = 0.2  # of the same, for the check of all strips together
+MERGED_COLUMNS = 40  # beyond this, that check would cost seconds
 
 
+@dataclass(eq=False, repr=False)
 class StripTester(Tester):
     """Cut space into strips along a direction, and test Gaussian moments in each.
 
@@ -25,7 +34,9 @@ class StripTester(Tester):
     (2024). Each strip's count, and the moments of its rows orthogonal to the direction, are
     compared with the standard Gaussian's, in one pass over the rows. Thresholds are set only to
     hold the false-alarm rate. Departures: we add two tail bins, halve the strips beside the
-    boundary, and do not test powers of the position inside a strip.
+    boundary, and do not test powers of the position inside a strip. From degree 4, and up to 40
+    columns, we also check all strips together, on at most 20,000 rows. Otherwise a heavy tail along
+    one direction could hide among many columns, and mislead the learner.
 
     The ``witness`` is the :class:`~tlcore.testers.partition.Strips`, whose ``wedge_bound(angle)``
     limits how far any nearby halfspace can disagree. The verdict ignores labels, so it does not say
@@ -46,9 +57,9 @@ class StripTester(Tester):
         Halve the two central strips again and again, while each part still expects 100 rows and
         ten for each column. ``False`` gives the survey's equal strips.
     full_columns : int
-        Degree 4 has about ``d^4 / 24`` moments. With more columns than this, it checks those up to
-        degree 2 and the matrix ``|z|^2 z z^T``, at about ``4 d^2`` operations a row. That bounds
-        the fourth moment in every direction by about ``d + 1`` in place of 3.
+        Degree 4 has about ``d^4 / 24`` moments. With more columns than this, each strip checks
+        those up to degree 2 and the matrix ``|z|^2 z z^T``, at about ``4 d^2`` operations a row.
+        That bounds its fourth moment in every direction by about ``d + 1`` in place of 3.
     false_alarm : float
         A Gaussian sample is rejected with at most this probability, if the direction was chosen
         without seeing it.
@@ -65,24 +76,14 @@ class StripTester(Tester):
     'reject'
     """
 
-    def __init__(
-        self,
-        direction: Any = None,
-        *,
-        width: float = 0.1,
-        degree: int = 4,
-        tails: bool = True,
-        refine: bool = True,
-        full_columns: int = 10,
-        false_alarm: float = 0.01,
-    ) -> None:
-        self.direction = direction
-        self.width = width
-        self.degree = degree
-        self.tails = tails
-        self.refine = refine
-        self.full_columns = full_columns
-        self.false_alarm = false_alarm
+    direction: Any = None
+    _: KW_ONLY
+    width: float = 0.1
+    degree: int = 4
+    tails: bool = True
+    refine: bool = True
+    full_columns: int = 10
+    false_alarm: float = 0.01
 
     def edges(self, n: int, d: int) -> Array:
         """Where a sample of ``n`` rows and ``d`` columns is cut, along the direction."""
@@ -116,11 +117,13 @@ class StripTester(Tester):
 
         # Compare them with the Gaussian's: degree 0, then up to 2, then the rest.
         checks = [check_counts(strips, tested, COUNT_SHARE * self.false_alarm)]
-        level = (1 - COUNT_SHARE) * self.false_alarm / 2
+        level = (1 - COUNT_SHARE - MERGED_SHARE) * self.false_alarm / 2
         if len(w) > 1:
             checks += [check_moments(strips, tested, level, k) for k in sorted({2, degree})]
         if radial:
             checks.append(check_radial_moments(strips, tested, level))
+        if self.degree >= 4 and 1 < len(w) <= MERGED_COLUMNS:
+            checks.append(check_merged_strips(X, strips, tested, MERGED_SHARE * self.false_alarm))
 
         # Accept only if every comparison does.
         return replace(max(checks, key=severity), witness=strips)

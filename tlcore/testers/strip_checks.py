@@ -10,11 +10,16 @@ import numpy as np
 from scipy import stats
 from scipy.special import ndtr, rel_entr
 
+from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import Array
 from tlcore.polynomials.basis import Basis
+from tlcore.polynomials.moments import Moments
 from tlcore.references.distributions import Gaussian
+from tlcore.testers.base import deviation_threshold
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.partition import Strips
+
+MERGED_ROWS = 20_000  # each costs about d^4 / 4 operations
 
 
 def check_counts(strips: Strips, tested: slice, level: float) -> Outcome:
@@ -36,6 +41,29 @@ def check_moments(strips: Strips, tested: slice, level: float, degree: int) -> O
     return _pooled(
         f"the error in moments up to degree {degree}", strips, tested, level, squares, *null
     )
+
+
+def check_merged_strips(X: Array, strips: Strips, tested: slice, level: float) -> Outcome:
+    """Compare the spread of z, and its moments up to degree 4, over all tested strips together.
+
+    A defect that the strips share then stands against the noise of one strip, and not of dozens.
+    The singular values of a Gaussian matrix are held to the bound of Davidson and Szarek.
+    """
+    chosen = own_stream(0, "merged strips").choice(len(X), min(len(X), MERGED_ROWS), replace=False)
+    rows, (low, high) = X[np.sort(chosen)].astype(np.float64), strips.ends[:, tested]
+    t = rows @ strips.direction
+    z = rows[(low[0] <= t) & (t < high[-1])] @ strips.frame
+    n, m, basis = max(len(z), 1), z.shape[1], Basis(z.shape[1], 4)
+    error = float(np.linalg.norm(Moments(basis).add(z).means[1:]))
+    leverage_variance = Gaussian().leverage_variance(basis)
+    allowed = deviation_threshold(basis.size - 1, leverage_variance, n, 0.95 * level)
+    moments = Outcome.compare("the error in the merged strips' moments", error, allowed)
+    if not moments:
+        return moments
+    error = np.abs(np.linalg.svd(z, compute_uv=False) / np.sqrt(n) - 1).max(initial=0)
+    allowed = (np.sqrt(m) + np.sqrt(2 * np.log(2 / (0.05 * level)))) / np.sqrt(n)
+    spread = Outcome.compare("the error in the merged strips' spread", error, allowed)
+    return max(moments, spread, key=severity)
 
 
 def check_radial_moments(strips: Strips, tested: slice, level: float) -> Outcome:

@@ -1,5 +1,6 @@
 """The universal tester, which names no reference distribution."""
 
+from dataclasses import KW_ONLY, dataclass
 from math import ceil
 from typing import Any
 
@@ -28,6 +29,7 @@ LIMITS = {
 ROWS_FACTOR = 150  # times d / width rows put about 100 for each column in the band
 
 
+@dataclass(eq=False, repr=False)
 class UniversalTester(Tester):
     """Check the few properties of a marginal that the sigmoid learner needs.
 
@@ -66,12 +68,10 @@ class UniversalTester(Tester):
     reject
     """
 
-    def __init__(
-        self, direction: Any = None, *, width: float = 0.03, method: str = "spectral"
-    ) -> None:
-        self.direction = direction
-        self.width = width
-        self.method = method
+    direction: Any = None
+    _: KW_ONLY
+    width: float = 0.03
+    method: str = "spectral"
 
     def _test(self, sample: Sample, reference: Reference) -> Outcome:
         width = check_number("width", self.width, 1e-4, 0.5)
