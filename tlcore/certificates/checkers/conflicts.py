@@ -31,6 +31,8 @@ class PackingWitness:
             raise ValueError("The witness is malformed.")
         if transform.ndim != 2 or len(transform) != Z.shape[1]:
             raise ValueError("The witness is for another number of columns.")
+        if transform.shape[1] > len(transform) or len(conflicts) > len(Z):
+            raise ValueError("The witness is larger than these rows allow.")
         used = conflicts[conflicts != UNUSED]
         if ((used < 0) | (used >= len(Z))).any() or not np.isfinite(Z).all():
             raise ValueError("A conflict names a row that does not exist, or a row is not finite.")
