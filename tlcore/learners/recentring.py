@@ -21,7 +21,7 @@ def find_centres(X: Array, signs: Array) -> list[tuple[Array, Array]]:
     rays = []
     for label in (1, -1):
         mean = ((signs == label) / max(np.sum(signs == label), 1)) @ X
-        rays.append((unit(mean), CENTRES[1:][CENTRES[:-1] < np.linalg.norm(mean)]))
+        rays.append((unit(mean), CENTRES[1:][CENTRES[:-1] < mean @ unit(mean)]))
     chow = unit((signs / len(X)) @ X)
     return [*rays, (chow if signs.sum() <= 0 else -chow, CENTRES)]  # towards the rarer label
 
