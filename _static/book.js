@@ -37,8 +37,11 @@ function prepareCues(article) {
 
   function cueWhatScrolls() {
     // A formula in a sentence scrolls only if it is longer than the line.
-    const long = [...article.querySelectorAll("span.math")].filter((m) => m.scrollWidth > m.clientWidth + 8);
-    for (const formula of long) formula.style.overflow = "auto hidden";
+    for (const formula of article.querySelectorAll("span.math")) {
+      const line = formula.closest("p, li, dd, td, th, div").clientWidth;
+      const long = line > 0 && formula.querySelector("mjx-math")?.offsetWidth > line;
+      formula.style.overflow = long ? "auto hidden" : "";
+    }
     const boxes = ".picture, .pst-scrollable-table-container, pre, .math, .output";
     for (const box of article.querySelectorAll(boxes)) {
       const scrolls =

@@ -121,5 +121,8 @@ return function(pages, site)
     page.blocks = anchored(page, labels)
   end
   for _, page in ipairs(pages) do book:extend(typeset(page, site, labels)) end
+  book = book:walk { -- Typst drops the usual room round a sign that has a TeX space beside it
+    Math = function(math) return pandoc.Math(math.mathtype, (math.text:gsub("\\;", " "))) end,
+  }
   return pandoc.write(pandoc.Pandoc(book), "typst", { wrap_text = "none" })
 end

@@ -110,6 +110,10 @@ def test_page(page, address, folder, name):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.evaluate("document.fonts.ready.then(() => new Promise(done => setTimeout(done, 100)))")
     assert page.evaluate(CUT_OFF) == []
+    cued = page.locator(".scroll-cue + span.math mjx-math")
+    assert all(width > 150 for width in cued.evaluate_all("all => all.map(m => m.offsetWidth)"))
+    starts = "all => all.map(m => m.getBoundingClientRect().left)"
+    assert min(page.locator("div.math mjx-math").evaluate_all(starts), default=0) >= 0
 
 
 def test_phone_menu_opens(page, address):
