@@ -17,6 +17,7 @@ def integer_program(Z: Array, **options: Any) -> highspy.Highs:
     It asks for a small margin on the whitened rows, so its lower bound is not a proof.
     """
     W, model = unit_rows(Z, whitening(Z)), highspy.Highs()
+    W[np.abs(W) <= 1e-9] = 0  # HiGHS refuses entries this small
     for name, value in ({"output_flag": False} | options).items():
         model.setOptionValue(name, value)
     v, excused = model.addVariables(W.shape[1], lb=-1, ub=1), model.addBinaries(len(W))
