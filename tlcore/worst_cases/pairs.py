@@ -154,7 +154,7 @@ def _halfspace(pair: Pair, opt: float, tolerance: float) -> WorstCase:
         proof = replace(proof, cotangents=cuts, duals=duals)
     if worst.evidence is None:
         raise ValueError(f"No distribution was found for opt={opt} at width {pair.width}.")
-    width = None if pair.loss == "mean" else pair.width
+    width = None if pair.loss == "mean" else float(pair.width)
     return WorstCase(opt, float(worst.error), proof.bound(opt), width, worst.evidence, proof)
 
 
