@@ -32,6 +32,20 @@ function prepareFigures(article) {
   }
 }
 
+// A line may break after a formula, and would then start with its full stop.
+function preparePunctuation(article) {
+  for (const formula of article.querySelectorAll("span.math")) {
+    const next = formula.nextSibling;
+    const marks = next instanceof Text && next.data.match(/^[.,;:?)]+/)?.[0];
+    if (!marks) continue;
+    const pair = document.createElement("span");
+    pair.className = "punctuated";
+    next.deleteData(0, marks.length);
+    formula.replaceWith(pair);
+    pair.append(formula, marks);
+  }
+}
+
 function prepareCues(article) {
   const cues = new Map();
 
@@ -92,5 +106,6 @@ addEventListener("load", async () => {
 
 addEventListener("DOMContentLoaded", () => {
   const article = document.querySelector("article.bd-article");
-  if (article) for (const prepare of [prepareFigures, prepareCues, preparePrinting]) prepare(article);
+  const steps = [prepareFigures, preparePunctuation, prepareCues, preparePrinting];
+  if (article) for (const prepare of steps) prepare(article);
 });

@@ -3,17 +3,31 @@
 #let horizontalrule = line(length: 100%, stroke: 0.4pt)
 #let divider = () => horizontalrule
 
+// What is short stays on one page. What is taller breaks or floats, so that it leaves no large gap.
+#let taller(body, limit) = measure(body, width: 16.6cm).height > limit
+
 #let boxed(body) = context block(
-  breakable: measure(body, width: 16cm).height > 9cm,
+  breakable: taller(body, 6cm),
   width: 100%, inset: 8pt, fill: luma(248), stroke: (left: 1.5pt + luma(120)), body,
 )
 
-#let legend(body) = block(sticky: true, above: 1.4em, below: 0.6em, text(size: 0.9em, body))
+#let legend(body) = block(sticky: true, below: 0.6em, text(size: 0.9em, body))
 
-#let picture(file, pixels, caption) = block(breakable: false, above: 1.4em, below: 1.4em, {
+#let tabled(body) = context block(breakable: taller(body, 6cm), above: 1.4em, below: 1.4em, body)
+
+// A figure or a table with a caption. A float at the top could come before its chapter's title.
+#let numbered(body) = context {
+  let long = taller(body, 24cm)
+  let whole = block(breakable: long, width: 100%, above: 1.4em, below: 1.4em, align(left, body))
+  if taller(body, 10.5cm) and not long { place(bottom, float: true, whole) } else { whole }
+}
+
+#let picture(file, pixels, caption) = numbered({
   align(center, image(file, width: calc.min(100, pixels / 8) * 1%))
   text(size: 0.9em, caption)
 })
+
+#let reference(body) = par(justify: false, hanging-indent: 1.5em, body)
 
 #let book(title: "", body) = {
   set document(title: title)
@@ -23,11 +37,18 @@
   set table(inset: 4pt, stroke: (x, y) => (bottom: if y == 0 { 0.7pt } else { 0.3pt + luma(190) }))
   show table: set text(size: 0.85em)
   show table: set par(justify: false)
+  set table.cell(breakable: false)
+  show table.cell.where(y: 0): set text(weight: "bold")
   show figure: set block(breakable: true)
-  show terms: set par(justify: false)
+  show terms: list => for item in list.children { // a term stays with its description
+    set par(justify: false)
+    block(sticky: true, below: 0.9em, par(hanging-indent: 2em, strong(item.term)))
+    pad(left: 2em, item.description)
+  }
   show link: set text(fill: rgb("#00538a"))
   show raw.where(block: true): set text(size: 7.4pt) // a line of 100 characters fits
   show raw.where(block: true): set par(justify: false)
+  show raw.where(block: true): set block(inset: (left: 5pt, y: 2pt), stroke: (left: luma(210)))
   show heading: set block(above: 1.5em, below: 0.9em)
   show heading.where(level: 1): it => pagebreak(weak: true) + text(size: 1.25em, it)
 

@@ -44,6 +44,21 @@ local function anchored(page, labels)
   }
 end
 
+local function formula(source)
+  -- Typst drops the usual room round a sign beside \;, and pandoc makes \! a whole letter wide.
+  source.text = source.text:gsub("\\[;!]", " ")
+  local text = pandoc.write(pandoc.Pandoc { pandoc.Plain { source } }, "typst", { wrap_text = "none" })
+  local mended = text:gsub("%f[%w]sect%f[%W]", "inter") -- Typst has renamed a few symbols
+  for _, sign in ipairs { "dot", "times", "minus", "dash" } do
+    mended = mended:gsub(sign .. "%.circle", sign .. ".o")
+  end
+  mended = mended:gsub('" \\%(', '"\\(') -- no gap in sign(x)
+  -- Bars in pairs are brackets, which Typst would space as relations.
+  mended = mended:gsub("\\|(.-)\\|", ' class("opening", bar.v) %1 class("closing", bar.v)')
+  if source.mathtype == "InlineMath" then mended = mended:gsub("^%$ ", "$") end
+  return mended == text and source or pandoc.RawInline("typst", (mended:gsub("\n$", "")))
+end
+
 local function typeset(page, site, labels)
   local root = "/" .. pandoc.path.filename(site) .. "/"
   return page.blocks:walk {
@@ -62,6 +77,7 @@ local function typeset(page, site, labels)
       if span.classes:includes("files") or span.classes:includes("backrefs") then return {} end
       if span.classes:includes("caption-number") then return { pandoc.Strong(pandoc.utils.stringify(span):match("^(.-) ?$")), " " } end
       if span.classes:includes("note") then return { pandoc.LineBreak(), span } end
+      if span.classes:includes("sd-outline-secondary") then return { pandoc.LineBreak(), "(", span, ")" } end -- a scope
       if span.classes:includes("slider") then return { "Shown: ", span } end
     end,
     Link = function(link)
@@ -72,14 +88,7 @@ local function typeset(page, site, labels)
       return name and pandoc.Link(link.content, "#" .. name) or link.content
     end,
     Image = function() return {} end,
-    Math = function(formula) -- Typst has renamed a few of the symbols that pandoc writes
-      local text = pandoc.write(pandoc.Pandoc { pandoc.Plain { formula } }, "typst", { wrap_text = "none" })
-      local renamed = text:gsub("%f[%w]sect%f[%W]", "inter")
-      for _, sign in ipairs { "dot", "times", "minus", "dash" } do
-        renamed = renamed:gsub(sign .. "%.circle", sign .. ".o")
-      end
-      if renamed ~= text then return pandoc.RawInline("typst", (renamed:gsub("\n$", ""))) end
-    end,
+    Math = formula,
     Table = function(grid)
       local caption = pandoc.Blocks(grid.caption.long)
       grid.caption = { long = {} }
@@ -88,13 +97,17 @@ local function typeset(page, site, labels)
       for place, column in ipairs(grid.colspecs) do
         grid.colspecs[place] = { pandoc.AlignLeft, widths[place] }
       end
-      return wrapped("legend", caption) .. { grid }
+      if #caption == 0 then return wrapped("tabled", pandoc.Blocks { grid }) end
+      return wrapped("numbered", wrapped("legend", caption) .. { grid })
     end,
     Div = function(div)
       if div.classes:includes("admonition") or div.classes:includes("proof") then
-        return wrapped("boxed", div.content)
+        local title = wrapped("block(sticky: true)", pandoc.Blocks { div.content:remove(1) })
+        return wrapped("boxed", title .. div.content)
       elseif div.classes:includes("citation") then
-        return pandoc.Para(pandoc.utils.blocks_to_inlines(div.content, { pandoc.Space() }))
+        local entry = pandoc.utils.blocks_to_inlines(div.content, { pandoc.Space() })
+        entry:insert(1, pandoc.RawInline("typst", "#reference["))
+        return pandoc.Para(entry .. { pandoc.RawInline("typst", "]") })
       end
       local language = table.concat(div.classes, " "):match("highlight%-(%a+)")
       return div.content:walk {
@@ -121,8 +134,11 @@ return function(pages, site)
     page.blocks = anchored(page, labels)
   end
   for _, page in ipairs(pages) do book:extend(typeset(page, site, labels)) end
-  book = book:walk { -- Typst drops the usual room round a sign that has a TeX space beside it
-    Math = function(math) return pandoc.Math(math.mathtype, (math.text:gsub("\\;", " "))) end,
-  }
+  for place = #book - 1, 1, -1 do -- a table with no caption keeps the paragraph that introduces it
+    if book[place].t == "Para" and book[place + 1].text == "#tabled[" then
+      book:insert(place + 1, pandoc.RawBlock("typst", "]"))
+      book:insert(place, pandoc.RawBlock("typst", "#block(sticky: true, width: 100%)["))
+    end
+  end
   return pandoc.write(pandoc.Pandoc(book), "typst", { wrap_text = "none" })
 end

@@ -116,6 +116,21 @@ def test_page(page, address, folder, name):
     assert min(page.locator("div.math mjx-math").evaluate_all(starts), default=0) >= 0
 
 
+def test_no_line_starts_with_the_stop_after_a_formula(page, address):
+    page.goto(f"{address}chapters/open_problems.html")
+    page.evaluate("() => window.MathJax.startup.promise")
+    stranded = """formulas => formulas.filter(formula => {
+        const next = formula.nextSibling, mark = new Range();
+        if (!/^[.,?]/.test(next?.data)) return false;
+        mark.setStart(next, 0);
+        mark.setEnd(next, 1);
+        return mark.getBoundingClientRect().left < formula.getBoundingClientRect().left;
+    }).length"""
+    for width in range(360, 430, 10):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.eval_on_selector_all("span.math", stranded) == 0
+
+
 def test_phone_menu_opens(page, address):
     page.goto(address + PAGES[0])
     page.locator("button.primary-toggle:visible").first.click()
