@@ -32,7 +32,7 @@ sphinx:
     autodoc_default_options: {exclude-members: "set_score_request, set_fit_request, set_predict_request"}
     autodoc_member_order: bysource
     autodoc_typehints: none
-    bibtex_default_style: keys  # tlcore/study/book/citations.py
+    bibtex_default_style: keys  # tlcore/study/book/pages.py
     bibtex_reference_style: label
     copybutton_prompt_text: '>>> |\.\.\. |\.\.\.$'
     copybutton_prompt_is_regexp: true

@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tlcore.certificates import certify as module
 from tlcore.certificates import progress
 from tlcore.certificates.certify import certify
-from tlcore.certificates.checkers.conflicts import PackingWitness
+from tlcore.certificates.checkers.cone_tree import PackingWitness
 from tlcore.problems.problem import Problem
 
 METHODS = ["auto", "exact", "packing", "cones", "sos", "spectral"]

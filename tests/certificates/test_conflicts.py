@@ -3,7 +3,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from tlcore.certificates.checkers.conflicts import PackingWitness
+from tlcore.certificates.checkers.cone_tree import PackingWitness
 from tlcore.numerics.conflicts import proved_conflicts
 
 TRIANGLES = np.array([[1.0, 0], [0, 1], [-1, -2], [2, 1], [-3, 1], [1, -5]])

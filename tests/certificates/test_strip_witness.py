@@ -85,8 +85,8 @@ def test_interval_bound_is_tight_on_a_circle():
     goal = -30 / 4 * np.eye(6).ravel() - forms.flatten(polynomial - np.eye(1, 5), moments)
     multipliers = np.linalg.lstsq(forms.vanishing.toarray(), goal)[0]
     proof = polynomial, multipliers, np.zeros(0)
-    assert 49.99 < interval_bound(forms, np.array([80]), moments, np.array([2.0]), *proof) < 50
-    assert interval_bound(forms, np.array([80]), moments, np.array([0.0]), *proof) < 0
+    assert 49.99 < interval_bound(forms, np.array([80]), moments, np.array([2.0]), proof) < 50
+    assert interval_bound(forms, np.array([80]), moments, np.array([0.0]), proof) < 0
 
 
 def test_rounding_cannot_count_a_row_twice():
@@ -94,7 +94,7 @@ def test_rounding_cannot_count_a_row_twice():
     forms, polynomial = forms_for(2, 4), (2.0**53 + 2) * np.eye(1, 5)
     moments = forms.moments(np.zeros((1, 1)))[None]
     proof = polynomial, np.zeros(forms.vanishing.shape[1]), np.zeros(0)
-    assert interval_bound(forms, np.array([1]), moments, np.array([np.inf]), *proof) <= 1
+    assert interval_bound(forms, np.array([1]), moments, np.array([np.inf]), proof) <= 1
 
 
 def test_only_invertible_matrices_are_proved_invertible():

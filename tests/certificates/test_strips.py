@@ -61,7 +61,7 @@ def least_errors(Z):
 def witnesses(Z, v=None, *, intercept=False, work=0.3, target=None, n_jobs=1, solver="sos"):
     rng = np.random.default_rng(0)
     v = search_halfspace(Z, rng, Budget(max_work=0.2)) if v is None else v
-    options = {"intercept": intercept, "rng": rng, "n_jobs": n_jobs, "solver": solver}
+    options = {"intercept": intercept, "rng": rng, "n_jobs": n_jobs, "full_gram": solver == "sos"}
     return list(prove(Z, v, Budget(max_work=work), target=target or len(Z), **options))
 
 
@@ -236,7 +236,7 @@ def test_the_result_depends_on_the_work_alone():
 )
 def test_hopeless_rows_cost_little(Z):
     budget, v = Budget(max_work=100), np.ones(Z.shape[1])
-    assert not list(prove(Z, v, budget, intercept=False, target=len(Z), rng=None, n_jobs=1))
+    assert not list(prove(Z, v, budget, intercept=False, target=len(Z), full_gram=True))
     assert budget.work < 2
 
 
@@ -244,5 +244,5 @@ def test_the_budget_is_kept():
     Z = noisy_rows(0, n=20_000, D=8, noise="boundary")
     for work in (0, 0.01, 0.1, 0.4):
         budget = Budget(max_work=work)
-        list(prove(Z, np.eye(8)[0], budget, intercept=False, target=len(Z), rng=None, n_jobs=1))
+        list(prove(Z, np.eye(8)[0], budget, intercept=False, target=len(Z), full_gram=True))
         assert budget.work <= work + 0.05

@@ -179,7 +179,7 @@ def test_identifiers_are_left_out_and_measurements_are_not(read):
 def test_unlabelled_rows_are_left_out_and_counted(read):
     table = read(CLEAN + "7,7,NA\n8,8,\n")
     assert len(table.X) == 3
-    assert "2 row(s) have no label, the first in line 5" in table.notes[0]
+    assert "2 rows with no label, from line 5" in table.notes[0]
 
 
 def test_limits_are_stated(read, monkeypatch):

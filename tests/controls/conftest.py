@@ -14,8 +14,10 @@ import warnings
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
 
+from tlcore.polynomials import l1
 from tlcore.study import Claim
 
 CHAPTERS = Path(__file__).parents[2] / "chapters"
@@ -29,6 +31,18 @@ def patch():
     with pytest.MonkeyPatch.context() as patch:
         patch.chapter = {}
         yield patch
+
+
+@pytest.fixture
+def least_squares():
+    """A stand-in for ``solve_l1`` that fits in L2."""
+
+    def solve(design, target, *_):
+        coef = np.linalg.lstsq(design, target)[0]
+        loss = np.abs(target - design @ coef).mean()
+        return l1.L1Fit(coef, loss, loss, len(coef), 1, True)
+
+    return solve
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from tlcore.learners import low_degree
@@ -6,12 +5,7 @@ from tlcore.polynomials import l1, regression
 
 
 @pytest.mark.control("low_degree", "sign-rounding", "degree-rate")
-def test_least_squares_replaces_l1(patch):
-    def least_squares(design, target, *_):
-        coef = np.linalg.lstsq(design, target)[0]
-        loss = np.abs(target - design @ coef).mean()
-        return l1.L1Fit(coef, loss, loss, len(coef), 1, True)
-
+def test_least_squares_replaces_l1(patch, least_squares):
     patch.setattr(l1, "solve_l1", least_squares)
     patch.setattr(regression, "solve_l1", least_squares)
 

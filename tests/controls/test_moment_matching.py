@@ -4,7 +4,7 @@ import pytest
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.moments import Moments
 from tlcore.references.distributions import Gaussian
-from tlcore.testers import literal, moment
+from tlcore.testers import moment
 
 
 @pytest.mark.control("moment_matching", "moment-completeness")
@@ -16,8 +16,8 @@ def test_the_threshold_is_the_mean(patch):
 
 @pytest.mark.control("moment_matching", "literal-tolerance")
 def test_every_even_moment_is_one(patch):
-    means = literal._gaussian_means
-    patch.setattr(literal, "_gaussian_means", lambda basis: np.sign(means(basis)))
+    means = moment._gaussian_means
+    patch.setattr(moment, "_gaussian_means", lambda basis: np.sign(means(basis)))
 
 
 @pytest.mark.control("moment_matching", "moment-power", "k-wise")

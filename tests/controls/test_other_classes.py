@@ -1,17 +1,11 @@
-import numpy as np
 import pytest
 
-from tlcore.polynomials import l1, regression
+from tlcore.polynomials import regression
 from tlcore.testers.outcome import Outcome
 
 
 @pytest.mark.control("other_classes", "intersections", "threshold-functions", "convex-sets")
-def test_least_squares_replaces_l1(patch):
-    def least_squares(design, target, *_):
-        coef = np.linalg.lstsq(design, target)[0]
-        loss = np.abs(target - design @ coef).mean()
-        return l1.L1Fit(coef, loss, loss, len(coef), 1, True)
-
+def test_least_squares_replaces_l1(patch, least_squares):
     patch.setattr(regression, "solve_l1", least_squares)
 
 

@@ -52,7 +52,7 @@ def test_inner_strips_check_only_their_counts(patch):
         return check(strips, slice(None, None, len(strips.edges)), *rest)
 
     patch.setattr(strip, "check_moments", tails_only)
-    patch.setattr(strip, "check_merged_strips", lambda *_: ACCEPT)  # it sees inner strips too
+    patch.setattr(strip, "check_merged", lambda *_: ACCEPT)  # it sees inner strips too
     patch.chapter["NOISES"] = ["far"]  # one large sample is enough here
 
 

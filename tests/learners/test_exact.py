@@ -11,9 +11,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from tlcore.certificates.provers.exact import prove
 from tlcore.learners.exact import ExactClassifier
+from tlcore.numerics.arithmetic import cancels, integer_rows, spanning_columns
 from tlcore.numerics.budget import Budget, Unfinished
 from tlcore.numerics.geometry import signed_rows
-from tlcore.numerics.integers import cancels, integer_rows, spanning_columns
 from tlcore.problems.problem import Problem
 from tlcore.search import bisection, cones, hitting
 from tlcore.search.arrangement import best_cell

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.utils.estimator_checks import check_estimator
 
+from tlcore.learners.exact import ExactPolynomialClassifier
 from tlcore.learners.exact_boolean import ExactDNFClassifier, ExactTreeClassifier
 from tlcore.learners.exact_convex import ExactIntersectionClassifier
-from tlcore.learners.exact_polynomial import ExactPolynomialClassifier
 from tlcore.problems.codes import corners
 
 quick = settings(derandomize=True, deadline=None, max_examples=20)

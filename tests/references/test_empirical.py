@@ -7,8 +7,7 @@ import pytest
 from tlcore import Hypercube, MomentTester, SpectralFilter, SpectralTester
 from tlcore.numerics.confidence import rate_lower_bound
 from tlcore.problems.codes import corners
-from tlcore.references.empirical import Empirical
-from tlcore.references.two_samples import Pooled
+from tlcore.references.empirical import Empirical, Pooled
 
 TESTERS = [MomentTester, SpectralTester]
 

@@ -15,7 +15,7 @@ import pypdf
 import pytest
 
 import tlcore
-from tlcore.study.claims import SCOPES
+from tlcore.study.chapter import SCOPES
 
 ROOT = Path(__file__).parents[2]
 

@@ -19,9 +19,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import tlcore as tl
 from tlcore.study import Study, literal, mean, rate, slope
 from tlcore.study.book import downloads, execution, ledger
-from tlcore.study.book.execution import ChapterFailed, book_chapters, execute_stale
+from tlcore.study.book.execution import ChapterFailed, book_chapters, execute_stale, moved_verdicts
 from tlcore.study.book.render import render
-from tlcore.study.book.reseed import moved_verdicts
 from tlcore.study.output import as_csv
 from tlcore.study.parameters import check_parameters
 from tlcore.study.trials import run_trials

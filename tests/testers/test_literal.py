@@ -9,7 +9,7 @@ from scipy.stats import norm
 from tlcore import Hypercube
 from tlcore.problems.codes import LinearCode, corners
 from tlcore.references.empirical import Empirical
-from tlcore.testers.literal import LiteralMomentTester
+from tlcore.testers.moment import LiteralMomentTester
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)

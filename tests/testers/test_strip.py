@@ -6,7 +6,7 @@ import tlcore as tl
 from tlcore.problems.hard import hidden_tilt, moment_matched
 from tlcore.problems.marginals import MARGINALS
 from tlcore.testers.partition import Strips
-from tlcore.testers.strip_checks import check_merged_strips, check_moments, check_radial_moments
+from tlcore.testers.strip_checks import check_merged, check_moments, check_radial
 
 TILTS = [{}, {"spike": 5, "thinness": 1e-4, "balanced": True}]
 
@@ -22,9 +22,7 @@ def test_false_alarms_stay_within_the_stated_rate(full_columns):
     assert alarms <= binom.ppf(0.999, 200, 0.1)
 
 
-@pytest.mark.parametrize(
-    "check", [lambda *given: check_moments(*given, degree=2), check_radial_moments]
-)
+@pytest.mark.parametrize("check", [lambda *given: check_moments(*given, degree=2), check_radial])
 def test_threshold_is_the_mean_plus_one_deviation_at_one_half(check):
     samples = (normal(1000, 6, seed) for seed in range(1000))
     strips = (Strips(X, np.eye(6)[0], np.zeros(1), radial=True) for X in samples)
@@ -36,7 +34,7 @@ def test_threshold_is_the_mean_plus_one_deviation_at_one_half(check):
 @pytest.mark.parametrize("tested", [slice(None), slice(1, -1)])
 def test_merged_strips_hold_their_own_false_alarm_rate(tested):
     def check(X):
-        return check_merged_strips(X, Strips(X, [1, 2, 3], np.array([-1.0, 1])), tested, 0.1)
+        return check_merged(X, Strips(X, [1, 2, 3], np.array([-1.0, 1])), tested, 0.1)
 
     assert sum(not check(normal(100, 3, seed)) for seed in range(300)) <= binom.ppf(0.999, 300, 0.1)
 

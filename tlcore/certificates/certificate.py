@@ -10,14 +10,21 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 from zlib import error as ZlibError
 
 import numpy as np
+from numpy.lib import format as npy
 
-from tlcore.certificates.checkers.cone_tree import ConeWitness
-from tlcore.certificates.checkers.conflicts import PackingWitness
+from tlcore.certificates.checkers.cone_tree import ConeWitness, PackingWitness
 from tlcore.certificates.checkers.replay import ExactWitness
 from tlcore.certificates.checkers.strip_witness import StripWitness
 from tlcore.numerics.confidence import rate_lower_bound, vc_upper_bound
 from tlcore.numerics.geometry import count_errors, signed_rows
-from tlcore.numerics.validation import Array, check_labels, check_number, check_points, column_names
+from tlcore.numerics.validation import (
+    Array,
+    check_labels,
+    check_number,
+    check_points,
+    headers,
+    require,
+)
 
 
 class Witness(Protocol):
@@ -31,33 +38,17 @@ class Witness(Protocol):
 FORMAT_VERSION = 2
 MAX_STORED_BYTES = 2**30  # of all arrays together, once unpacked
 MAX_STORED_ROWS = 2**31
-WITNESS_KINDS: dict[str, Any] = {
-    "cones": ConeWitness,
-    "exact": ExactWitness,
-    "packing": PackingWitness,
-    "strips": StripWitness,
-}
-METHOD_KINDS = {
-    "none": None,
-    "cones": "cones",
-    "exact": "exact",
-    "packing": "packing",
-    "sos": "strips",
-    "spectral": "strips",
+WITNESS_KINDS: dict[str, Any] = dict(
+    cones=ConeWitness, exact=ExactWitness, packing=PackingWitness, strips=StripWitness
+)
+METHOD_KINDS: dict[str, str | None] = dict(
+    none=None, cones="cones", exact="exact", packing="packing", sos="strips", spectral="strips"
+)
+HEADER_TYPES: dict[str, Any] = {
+    **dict(errors=int, least_errors=int, n_rows=int, intercept=float, fit_intercept=bool),
+    **dict(method=str, stopped=str, columns=list | None, given_errors=int | None, reading=dict),
 }
 STOPS = ("optimal", "target reached", "out of budget", "no further progress", "interrupted")
-HEADER_TYPES: dict[str, Any] = {
-    "errors": int,
-    "least_errors": int,
-    "n_rows": int,
-    "intercept": float,
-    "fit_intercept": bool,
-    "method": str,
-    "stopped": str,
-    "columns": list | None,
-    "given_errors": int | None,
-    "reading": dict,
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,24 +59,19 @@ class Certificate:
     counts as an error. With an intercept that leaves the least error unchanged; without one, it is
     part of the claim.
 
-    Attributes
-    ----------
-    errors, least_errors : int
-        The halfspace errs on ``errors`` rows, and every halfspace on at least ``least_errors``.
-        ``error`` and ``lower_bound`` are the same as shares of ``n_rows``.
-    method : str
-        The method that proved the bound, or "none" if the bound is 0.
-    stopped : str
-        "optimal", "target reached", "out of budget", "no further progress" or "interrupted".
-    witness : object or None
-        The proof, which :meth:`verify` rechecks.
-    columns : list of str or None
-        The quoted headers, if the rows came in a DataFrame.
-    given_errors : int or None
-        The errors of the classifier or predictions that were passed to ``certify``.
-    reading : dict
-        How the ``tlcore`` command read the table, as plain JSON values. It is saved with the
-        certificate, and :meth:`verify` does not use it.
+    Attributes:
+        errors, least_errors (int): The halfspace errs on ``errors`` rows, and every halfspace on at
+            least ``least_errors``. ``error`` and ``lower_bound`` are the same as shares of
+            ``n_rows``.
+        method (str): The method that proved the bound, or "none" if the bound is 0.
+        stopped (str): "optimal", "target reached", "out of budget", "no further progress" or
+            "interrupted".
+        witness (object or None): The proof, which :meth:`verify` rechecks.
+        columns (list of str or None): The quoted headers, if the rows came in a DataFrame.
+        given_errors (int or None): The errors of the classifier or predictions that were passed to
+            ``certify``.
+        reading (dict): How the ``tlcore`` command read the table, as plain JSON values. It is saved
+            with the certificate, and :meth:`verify` does not use it.
     """
 
     errors: int
@@ -127,9 +113,8 @@ class Certificate:
     @property
     def possible_gain(self) -> float | None:
         """No halfspace has an error lower than the caller's classifier by more than this."""
-        if self.given_errors is None:
-            return None
-        return max(self.given_errors - self.least_errors, 0) / self.n_rows
+        given = self.given_errors
+        return None if given is None else max(given - self.least_errors, 0) / self.n_rows
 
     def population_lower_bound(self, confidence: float = 0.99) -> float:
         """A lower bound on every halfspace's error on the distribution that the rows came from.
@@ -158,11 +143,10 @@ class Certificate:
         """
         points = check_points(X)
         classes, signs = check_labels(y, len(points))
-        names = column_names(X) if hasattr(X, "columns") else None
-        if names and self.columns and names != self.columns:
+        if (names := headers(X)) and self.columns and names != self.columns:
+            given, own = ", ".join(names), ", ".join(self.columns)
             raise ValueError(
-                f"The columns are {', '.join(names)}, but the certificate is for "
-                f"{', '.join(self.columns)}, in that order."
+                f"The columns are {given}, but the certificate has {own}, in that order."
             )
         if (
             points.shape != (self.n_rows, len(self.coef))
@@ -244,46 +228,35 @@ def _read_arrays(file: IO[bytes]) -> dict[str, Array]:
     with ZipFile(file) as archive:
         for name in archive.namelist():
             # Other compressions, and later headers, are unpacked whole before any size is known.
-            if archive.getinfo(name).compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-                raise ValueError(f"{name!r} has an unknown compression")
+            packing = archive.getinfo(name).compress_type
+            require(packing in (ZIP_STORED, ZIP_DEFLATED), f"{name!r} has an unknown compression")
             with archive.open(name) as member:
-                if np.lib.format.read_magic(member) != (1, 0):
-                    raise ValueError(f"{name!r} has an unknown array format")
-                shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+                require(npy.read_magic(member) == (1, 0), f"{name!r} has an unknown array format")
+                shape, _, dtype = npy.read_array_header_1_0(member)
                 claimed += prod(max(abs(side), 1) for side in (*shape, dtype.itemsize))
-                if claimed > MAX_STORED_BYTES:
-                    raise ValueError(f"it claims over {MAX_STORED_BYTES:,} bytes, the limit")
+                require(claimed <= MAX_STORED_BYTES, "it claims over 2^30 bytes, the limit")
                 member.seek(0)
-                arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member)
+                arrays[name.removesuffix(".npy")] = npy.read_array(member)
     return arrays
 
 
 def _stored_fields(header: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
-    for name, kind in HEADER_TYPES.items():
-        if not isinstance(header[name], kind):
-            raise TypeError(f"{name} is {header[name]!r}")
-    if not 1 <= header["n_rows"] <= MAX_STORED_ROWS:
-        raise ValueError(f"it claims {header['n_rows']:,} rows; the limit is {MAX_STORED_ROWS:,}")
+    for name, expected in HEADER_TYPES.items():
+        require(isinstance(header[name], expected), f"{name} has the wrong type")
+    n, coef, kind = header["n_rows"], arrays["coef"], header["witness"]
+    require(1 <= n <= MAX_STORED_ROWS, f"it claims {n:,} rows; the limit is {MAX_STORED_ROWS:,}")
     counts = [header["errors"], header["least_errors"], header["given_errors"] or 0]
-    if (
-        not all(0 <= count <= header["n_rows"] for count in counts)
-        or arrays["coef"].ndim != 1
-        or arrays["classes"].shape != (2,)
-    ):
-        raise ValueError("the sizes are impossible")
+    require(min(counts) >= 0 and max(counts) <= n, "the counts are impossible")
+    require(coef.ndim == 1 and arrays["classes"].shape == (2,), "the sizes are impossible")
     # These words are printed beside the bound, and the method says what a reader must trust.
-    kind = header["witness"]
-    if header["stopped"] not in STOPS or kind not in (METHOD_KINDS[header["method"]], None):
-        raise ValueError("the method or the reason for stopping is impossible")
-    if not all(isinstance(name, str) for name in header["columns"] or []):
-        raise TypeError("the column names are not text")
+    require(header["stopped"] in STOPS, "the reason for stopping is impossible")
+    require(kind in (METHOD_KINDS[header["method"]], None), "the method is impossible")
+    require(all(isinstance(name, str) for name in header["columns"] or []), "a name is not text")
     stored = {
         name.removeprefix("witness."): array if array.ndim else array.item()
         for name, array in arrays.items()
         if name.startswith("witness.")
     }
-    return {name: header[name] for name in HEADER_TYPES} | {
-        "coef": arrays["coef"].astype(np.float64),
-        "classes": arrays["classes"],
-        "witness": None if kind is None else WITNESS_KINDS[kind](**stored),
-    }
+    witness = None if kind is None else WITNESS_KINDS[kind](**stored)
+    parts = {"coef": coef.astype(np.float64), "classes": arrays["classes"], "witness": witness}
+    return {name: header[name] for name in HEADER_TYPES} | parts

@@ -15,14 +15,12 @@ from sklearn.utils import column_or_1d
 from threadpoolctl import threadpool_limits
 
 from tlcore.certificates.certificate import Certificate, Witness
-from tlcore.certificates.checkers.cone_tree import ConeWitness
-from tlcore.certificates.checkers.conflicts import PackingWitness
+from tlcore.certificates.checkers.cone_tree import ConeWitness, PackingWitness
 from tlcore.certificates.checkers.replay import ExactWitness
 from tlcore.certificates.progress import progress_bar
 from tlcore.certificates.provers import angles, branching, costs, exact, packing
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.geometry import count_errors, signed_rows, split_vector
-from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import (
     Array,
     Seed,
@@ -31,16 +29,18 @@ from tlcore.numerics.validation import (
     check_labels,
     check_number,
     check_points,
-    column_names,
+    headers,
+    own_stream,
+    require,
 )
-from tlcore.search.local import LEAST_START, affordable_rows, search_halfspace
+from tlcore.search.local import affordable_rows, search_halfspace
 
 PROVERS: dict[str, Callable[..., Iterator[Witness | Array]]] = {
     "exact": exact.prove,
     "packing": packing.prove,
     "cones": branching.prove,
-    "sos": partial(angles.prove, solver="sos"),
-    "spectral": partial(angles.prove, solver="spectral"),
+    "sos": partial(angles.prove, full_gram=True),
+    "spectral": partial(angles.prove, full_gram=False),
 }
 STRIPS = ("sos", "spectral")
 MAX_COLUMNS = 256  # counting the intercept; one conflict then takes about 0.1 s to find
@@ -75,56 +75,36 @@ def certify(
 ) -> Certificate:
     """Find a halfspace with few errors, and prove a lower bound on the errors of every halfspace.
 
-    The bound assumes nothing about the data, which affects only how tight it is. Each bound passes
-    the same check as :meth:`Certificate.verify` before it is reported. A row on a halfspace's
-    boundary counts as an error.
+    The result is a :class:`Certificate`. Its bound assumes nothing about the data, which affects
+    only how tight it is, and has passed the same check as :meth:`Certificate.verify`. A row on a
+    halfspace's boundary counts as an error. On Ctrl-C, the ``certificate`` attribute of the
+    ``KeyboardInterrupt`` holds the best bound so far.
 
-    Parameters
-    ----------
-    X : array-like
-        The rows. The limit is 256 columns, counting the intercept.
-    y : array-like
-        A label for each row, of any two values.
-    fit_intercept : bool
-        If false, the claim is about halfspaces through the origin.
-    method : {"auto", "exact", "packing", "cones", "sos", "spectral"}
-        "exact" proves the optimum, given few columns (about 6) or few errors. "packing" finds
-        disjoint sets of rows on which every halfspace errs. It suits any table, but with d
-        continuous columns proves at most an error of 1 / (d + 2). "cones" passes that ceiling by
-        splitting the directions into cones and packing each; it suits up to some 10,000 rows.
-        "sos" and "spectral" bound the error by moments in strips; they suit many noisy rows, and
-        take 2 to 40 columns, counting the intercept. "auto" runs those that can win at this size.
-    time_limit : float
-        Seconds, checking included. The run ends sooner if the bound stops improving. A few passes
-        over the rows are always made, and the first call after installing compiles for a while.
-    max_work : float, optional
-        A limit in counted work, roughly seconds of one core, that replaces the clock. The result
-        then depends only on the data and ``random_state``.
-    classifier : fitted classifier, optional
-        The certificate then says how much any halfspace could gain over it. A linear classifier
-        also starts the search.
-    predictions : array-like, optional
-        A classifier's predicted labels for ``X``, in place of the classifier.
-    target : float, optional
-        Return as soon as ``lower_bound`` reaches this share of the rows.
-    n_jobs : int
-        Threads to use; -1 for one on each core.
-    progress : bool
-        Show a bar on runs of more than a few seconds, if stderr is a terminal or a notebook.
-    random_state : int, Generator or None
-        The source of all random choices.
+    Args:
+        X: The rows. The limit is 256 columns, counting the intercept.
+        y: A label for each row, of any two values.
+        fit_intercept: If false, the claim is about halfspaces through the origin.
+        method ({"auto", "exact", "packing", "cones", "sos", "spectral"}): "exact" proves the
+            optimum, given few columns (about 6) or few errors. "packing" finds disjoint sets of
+            rows on which every halfspace errs. It suits any table, but with d continuous columns
+            proves at most an error of 1 / (d + 2). "cones" passes that ceiling by splitting the
+            directions into cones and packing each; it suits up to some 10,000 rows. "sos" and
+            "spectral" bound the error by moments in strips; they suit many noisy rows, and take 2
+            to 40 columns, counting the intercept. "auto" runs those that can win at this size.
+        time_limit: Seconds, checking included. The run ends sooner if the bound stops improving. A
+            few passes over the rows are always made, and the first call after installing compiles
+            for a while.
+        max_work: A limit in counted work, roughly seconds of one core, that replaces the clock. The
+            result then depends only on the data and ``random_state``.
+        classifier (fitted classifier): The certificate then says how much any halfspace could gain
+            over it. A linear classifier also starts the search.
+        predictions: A classifier's predicted labels for ``X``, in place of the classifier.
+        target: Return as soon as ``lower_bound`` reaches this share of the rows.
+        n_jobs: Threads to use; -1 for one on each core.
+        progress: Show a bar on runs of more than a few seconds, if stderr is a terminal or a
+            notebook.
+        random_state: The source of all random choices.
 
-    Returns
-    -------
-    Certificate
-
-    Raises
-    ------
-    KeyboardInterrupt
-        On Ctrl-C. Its attribute ``certificate`` holds the best bound so far.
-
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = [[0, 0], [1, 1], [0, 1], [1, 0]], ["even", "even", "odd", "odd"]
     >>> certificate = tl.certify(X, y)
@@ -148,28 +128,16 @@ def certify(
     run = _Run(Z, intercept, needed, budget, rng, threads, v, count_errors(Z, v))
 
     def result(stopped: str) -> Certificate:
-        coef, offset = split_vector(run.v, intercept)
-        return Certificate(
-            errors=run.errors,
-            least_errors=run.least,
-            n_rows=n,
-            coef=coef,
-            intercept=offset,
-            classes=classes,
-            fit_intercept=intercept,
-            method=run.method,
-            stopped=stopped,
-            witness=run.witness,
-            columns=column_names(X) if hasattr(X, "columns") else None,
-            given_errors=given_errors,
-        )
+        halfspace = *split_vector(run.v, intercept), classes, intercept
+        proof = run.method, stopped, run.witness
+        return Certificate(run.errors, run.least, n, *halfspace, *proof, headers(X), given_errors)
 
     # The number of BLAS threads changes rounding, so a repeatable run has just one.
     blas_threads = None if max_work is None and threads > 1 else 1
     try:
         with progress_bar(budget, run.gap, progress), threadpool_limits(blas_threads):
-            search_budget = budget.share(0.2) if needed else Budget(0)
-            run.offer_vector(_good_halfspace(Z, start, search_budget, rng))
+            share = budget.share(0.2) if needed else Budget(0)
+            run.offer_vector(search_halfspace(affordable_rows(Z, share, rng), rng, share, start))
             if method == "auto":
                 _choose_methods(run)
             else:
@@ -295,21 +263,11 @@ def _choose_methods(run: _Run) -> None:
         run.attempt("exact", 1.0)
 
 
-def _good_halfspace(Z: Array, start: Array | None, budget: Budget, rng: Generator) -> Array:
-    """Search on as many rows as the budget can pay to whiten."""
-    rows = affordable_rows(Z, max(budget.remaining / 2, LEAST_START), rng)
-    v = search_halfspace(rows, rng, budget, start)
-    return v if start is None else min(v, start, key=partial(count_errors, Z))
-
-
 def check_columns(method: str, dimension: int) -> None:
     """Refuse more columns than the method takes, before any work is done."""
     low, high = (2, angles.MAX_COLUMNS) if method in STRIPS else (1, MAX_COLUMNS)
-    if not low <= dimension <= high:
-        raise ValueError(
-            f"method={method!r} takes {low} to {high} columns, counting the intercept, "
-            f"and here there are {dimension}."
-        )
+    limit = f"method={method!r} takes {low} to {high} columns, counting the intercept"
+    require(low <= dimension <= high, f"{limit}, and here there are {dimension}.")
 
 
 def _least_count(share: float, n: int) -> int:
@@ -322,16 +280,13 @@ def _given_errors(
     X: Any, classes: Array, signs: Array, classifier: Any, predictions: Any
 ) -> int | None:
     if classifier is not None:
-        if predictions is not None:
-            raise ValueError("Pass classifier or predictions, not both.")
+        require(predictions is None, "Pass classifier or predictions, not both.")
         predictions = classifier.predict(deepcopy(X))  # a pipeline may scale its input in place
     if predictions is None:
         return None
     predicted = column_or_1d(predictions).astype(object)
-    if len(predicted) != len(signs):
-        raise ValueError(
-            f"The lengths differ: there are {len(signs)} rows and {len(predicted)} predictions."
-        )
+    n, count = len(signs), len(predicted)
+    require(count == n, f"The lengths differ: there are {n} rows and {count} predictions.")
     if unknown := set(predicted) - set(classes.tolist()):
         raise ValueError(
             f"The predictions hold {min(unknown, key=str)!r}, which is not one of the labels "

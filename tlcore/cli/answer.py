@@ -54,10 +54,8 @@ class Answer:
         found = _percent(max(self.baseline_error - certificate.error, 0), floor)
         most = _percent(certificate.possible_gain or 0.0, ceil)
         if self.verdict == "no":
-            return (
-                f"No. It is proved that no linear classifier beats {self.baseline} by more than "
-                f"{most} of these rows."
-            )
+            proved = f"no linear classifier beats {self.baseline} by more than {most} of these rows"
+            return f"No. It is proved that {proved}."
         if self.verdict == "cannot tell":
             why = {
                 "out of budget": "The budget ran out, so a larger one may narrow that range.",
@@ -86,15 +84,12 @@ class Answer:
         for name, count in self.class_errors.items():
             theirs, ours = count["baseline"] / count["rows"], count["found"] / count["rows"]
             if self.verdict in ("yes", "these rows only") and ours > theirs + self.margin:
-                lines.append(
-                    f"Class {name!r} pays for the gain: its error rises from {theirs:.2%} to "
-                    f"{ours:.2%}."
-                )
+                rise = f"its error rises from {theirs:.2%} to {ours:.2%}"
+                lines.append(f"Class {name!r} pays for the gain: {rise}.")
         if repeats := len(X) - 1 - copies(X).max():
             lines.append(
-                f"{repeats:,} row(s) repeat the features of another. Equal rows are held out "
-                "together. If they are copies and not independent draws, the two bounds on new "
-                "rows do not hold."
+                f"Rows that repeat the features of another: {repeats:,}. Equal rows are held out "
+                "together. If they are copies, the two bounds on new rows do not hold."
             )
         if self.held_out and self.table.predictions is not None:
             lines.append(
@@ -159,7 +154,6 @@ class Answer:
 
     @property
     def rule(self) -> str:
-        """How to use the weights."""
         negative, positive = self.certificate.classes.tolist()
         return (
             f"Predict {positive!r} where the weighted sum of the columns plus "
@@ -171,7 +165,6 @@ class Answer:
         return dict(zip(self.table.X.columns, self.certificate.coef.tolist()))
 
     def as_dict(self) -> dict[str, Any]:
-        """The same content, for JSON."""
         certificate, (low, high), held = self.certificate, self.population, self.held_out
         shared = "n_rows error lower_bound possible_gain method stopped fit_intercept intercept"
         return {
@@ -209,10 +202,7 @@ def assess(
     seed: int = 0,
     n_jobs: int = -1,
 ) -> Answer:
-    """Compare every linear classifier with the table's predictions, or with logistic regression.
-
-    Ctrl-C gives the answer so far, marked ``interrupted``.
-    """
+    """Compare every linear classifier with the table's predictions, or with logistic regression."""
     check_number("margin", margin, 0, 1)
     check_number("confidence", confidence, 0, 1, strict=True)
     X, (classes, signs) = table.X.to_numpy(float), check_labels(table.y, len(table.X))
@@ -222,12 +212,10 @@ def assess(
     else:
         given = np.where(predictions == classes[1], 1.0, -1.0)
     wrong, proof = np.asarray(predictions != table.y), budget.share(PROOF_SHARE)
-    limits: dict[str, Any] = {"time_limit": proof.time_limit, "max_work": proof.max_work}
+    options = {"n_jobs": n_jobs, "random_state": seed, **proof.limits}
     try:
-        certificate = certify(
-            table.X, table.y, predictions=predictions, n_jobs=n_jobs, random_state=seed, **limits
-        )
-    except Interrupted as stop:
+        certificate = certify(table.X, table.y, predictions=predictions, **options)
+    except Interrupted as stop:  # Ctrl-C gives the answer so far
         certificate = stop.certificate
     answer = Answer(table, replace(certificate, reading=table.reading), wrong, margin, confidence)
     if (stopped := certificate.stopped == "interrupted") or answer.verdict != "these rows only":

@@ -22,7 +22,7 @@ def read_cells(
     if hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):  # Excel's way to name the separator
         separator, skip_rows = separator or hint[1], max(skip_rows, 1)
     if skip_rows:
-        notes.append(f"The first {skip_rows} line(s) are skipped.")
+        notes.append(f"The header is sought after the first {counted(skip_rows, 'line')}.")
     sample = "".join(lines[skip_rows : skip_rows + 100])[:100_000]
     found = separator or getattr(Detector().detect(sample, list(",;\t|")), "delimiter", "")
     reader = csv.reader(lines[skip_rows:], delimiter=found or ",", skipinitialspace=True)
@@ -47,8 +47,14 @@ def read_cells(
     if len(rows) < 2:
         raise ValueError(f"{path} has no rows." if rows else f"{path} is empty.")
     if joined:
-        notes.append(f"{len(joined)} row(s) have line breaks inside quotes, first {joined[0]}.")
+        notes.append(
+            f"Quotes hold line breaks in {counted(len(joined), 'row')}, first {joined[0]}."
+        )
     return _under_header(rows), notes
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _lines(path: str | PathLike[str], encoding: str) -> list[str]:
@@ -79,8 +85,8 @@ def _under_header(rows: dict[int, list[str]]) -> pd.DataFrame:
     named = 1 + max(place for place, name in enumerate(header) if name)
     if bad := [k for k, row in rows.items() if len(row) < named or any(row[len(header) :])]:
         raise ValueError(
-            f"The header in line {header_line} has {len(header)} cell(s), but line {bad[0]} has "
-            f"{len(rows[bad[0]])}. In all, {len(bad)} line(s) do not fit it. {LAYOUT_HINT}"
+            f"The header in line {header_line} has {counted(len(header), 'cell')}, but line "
+            f"{bad[0]} has {len(rows[bad[0]])}. Lines that do not fit: {len(bad)}. {LAYOUT_HINT}"
         )
     for row in rows.values():  # only blank cells are cut or added
         row[:] = (row + [""] * len(header))[: len(header)]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from warnings import catch_warnings, simplefilter
 
 import numpy as np
-import pandas as pd
 from scipy.stats import norm
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -12,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from tlcore.numerics.budget import Budget
+from tlcore.numerics.confidence import row_keys
 from tlcore.numerics.geometry import signed_rows
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, Seed
+from tlcore.numerics.validation import Array, Seed, own_stream
 from tlcore.search.local import search_halfspace
 
 FOLDS = 5
@@ -44,7 +43,7 @@ def logistic_signs(X: Array, signs: Array, X_new: Array) -> Array:
 
 def copies(X: Array) -> Array:
     """Number the distinct rows, and give each row its number."""
-    return pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X + 0.0), index=False))[0]
+    return row_keys(X).factorize()[0]
 
 
 def hold_out(

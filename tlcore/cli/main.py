@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shutil
 import sys
 import traceback
@@ -46,10 +47,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     args = _parser().parse_args(argv)
     try:
-        return int(args.run(args))
+        status = int(args.run(args))
+        sys.stdout.flush()
+        return status
     except KeyboardInterrupt:
         print("tlcore: interrupted.", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # the reader has seen enough, as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except MemoryError as error:
         print(f"tlcore: the input passes this machine's memory limit. {error}", file=sys.stderr)
     except (ValueError, OSError, LookupError) as error:
@@ -126,9 +131,7 @@ def _verify(args: argparse.Namespace) -> int:
 
     certificate = tlcore.Certificate.load(args.certificate)
     if certificate.n_rows > MAX_CHARACTERS:
-        raise ValueError(
-            f"{certificate.n_rows:,} rows pass the limit of {MAX_CHARACTERS:,} characters."
-        )
+        raise ValueError(f"{certificate.n_rows:,} rows pass the limit on the size of a table.")
     # A certificate that records no reading was made from every column, identifiers included.
     table = _read(args, certificate.reading or {"keep": None})
     if not certificate.verify(table.X, table.y):
@@ -166,7 +169,7 @@ def _render(args: argparse.Namespace) -> int:
 
 def _reseed(args: argparse.Namespace) -> int:
     """Re-execute the book under other seeds, and report the verdicts that moved."""
-    from tlcore.study.book.reseed import moved_verdicts
+    from tlcore.study.book.execution import moved_verdicts
 
     moved = [line for seed in args.seeds for line in moved_verdicts(args.book, seed)]
     print("\n".join(moved) or "No verdict moved.")

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from tlcore.certificates.certify import MAX_COLUMNS
-from tlcore.cli.cells import LAYOUT_HINT, read_cells
-from tlcore.numerics.validation import check_choice, check_integer
+from tlcore.cli.cells import LAYOUT_HINT, counted, read_cells
+from tlcore.numerics.validation import check_choice, check_integer, require
 
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "<null>", "none", "?", "."}
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
@@ -51,8 +51,7 @@ def read_table(
     """
     check_choice("decimal", decimal, [".", ","])
     separator = {"tab": "\t", r"\t": "\t"}.get(separator, separator)
-    if len(separator) > 1:
-        raise ValueError(f"separator must be one character or the word tab, not {separator!r}.")
+    require(len(separator) < 2, f"separator must be one character or tab, not {separator!r}.")
     cells, notes = read_cells(path, separator, check_integer("skip_rows", skip_rows, 0), encoding)
     names = [name or f"column {place + 1}" for place, name in enumerate(cells.columns)]
     if repeated := [name for name in names if names.count(name) > 1]:
@@ -69,10 +68,9 @@ def read_table(
     spelled = cells[targets[0]].str.casefold()
     unlabelled = spelled.isin(MISSING if spelled[spelled != ""].nunique() > 2 else [""])
     if unlabelled.any():
-        where = f"{unlabelled.sum()} row(s) have no label, the first in line {unlabelled.idxmax()}"
-        if unlabelled.all():
-            raise ValueError(f"{where}.")
-        notes.append(f"{where}. They are left out.")
+        where = f"{counted(unlabelled.sum(), 'row')} with no label, from line {unlabelled.idxmax()}"
+        require(not unlabelled.all(), f"The file has only {where}.")
+        notes.append(f"Left out: {where}.")
         cells = cells[~unlabelled]
 
     parts, faults = [], []
@@ -100,11 +98,9 @@ def read_table(
     if X.columns.has_duplicates:
         raise ValueError(f"Encoding makes a second {X.columns[X.columns.duplicated()][0]!r}.")
     # The predictions are no part of a proof, so reading again only has to leave them out.
-    reading = dict(
-        label=targets[0], ignore=targets[1:] + ignored, keep=kept, categorical=categories
-    )
+    roles = dict(label=targets[0], ignore=targets[1:] + ignored, keep=kept, categorical=categories)
     layout = dict(separator=separator, decimal=decimal, skip_rows=skip_rows, encoding=encoding)
-    return Table(X, y, predicted[0] if predicted else None, notes, {**reading, **layout})
+    return Table(X, y, predicted[0] if predicted else None, notes, {**roles, **layout})
 
 
 def _find(name: str, columns: list[str]) -> str:
@@ -144,9 +140,7 @@ def _encode(column: pd.Series, decimal: str, categorical: bool, notes: list[str]
     if categorical or not _is_numeric(column):
         folded = column.str.normalize("NFKC").str.casefold()
         if not categorical and folded.nunique() < column.nunique():
-            notes.append(
-                f"Column {name!r} is read without regard to letter case (see categorical)."
-            )
+            notes.append(f"Column {name!r} is read ignoring letter case (see categorical).")
             column = folded
         levels = sorted(column.unique())
         if len(levels) > MAX_COLUMNS:
@@ -165,8 +159,8 @@ def _encode(column: pd.Series, decimal: str, categorical: bool, notes: list[str]
         return numbers.to_frame()
     fill, flag = float(numbers.quantile(interpolation="lower")), f"{name} is missing"
     notes.append(
-        f"Column {name!r} lacks {missing.sum()} value(s). They are filled with {fill!r} and marked "
-        f"in a column {flag!r}, so the choice of fill changes no bound."
+        f"Column {name!r} lacks {counted(missing.sum(), 'value')}. Each gap is filled with "
+        f"{fill!r} and marked in a column {flag!r}, so the choice of fill changes no bound."
     )
     return pd.DataFrame({name: numbers.fillna(fill), flag: missing})
 

@@ -1,5 +1,6 @@
-"""A search for a sample that a tester accepts, although its learner does badly on it."""
+"""Soundness by experiment: does a tester accept a sample on which its learner does badly?"""
 
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import count
@@ -13,11 +14,16 @@ from sklearn.base import clone
 from tlcore.frameworks.families import families, next_design
 from tlcore.frameworks.parts import check_part, run_tester, scores
 from tlcore.learners.exact import ExactClassifier
-from tlcore.numerics.budget import Budget
+from tlcore.numerics.budget import Budget, fit_within
 from tlcore.numerics.rounding import rounding_error
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.timeouts import fit_within
-from tlcore.numerics.validation import Array, Seed, check_choice, check_integer, check_number
+from tlcore.numerics.validation import (
+    Array,
+    Seed,
+    check_choice,
+    check_integer,
+    check_number,
+    own_stream,
+)
 from tlcore.problems.hard import rotated
 from tlcore.testers.outcome import Outcome
 
@@ -28,20 +34,16 @@ EXACT_WORK = 0.5  # for one sample
 class Counterexample:
     """A sample on which a tester was wrong.
 
-    Attributes
-    ----------
-    X, y : ndarray
-        Two columns, and labels of -1.0 and +1.0.
-    outcome : Outcome
-        What ``tester.test(X, y, model)`` returns, for the learner fitted to ``X`` and ``y``.
-    error, opt : float
-        The errors on these rows of that model, and of the best halfspace that was found.
-    unsound : bool
-        The tester accepted, and ``error > ratio * opt + epsilon``.
-    false_bound : bool
-        A halfspace of the class that ``outcome.lower_bound`` speaks of errs less than that.
-    design : dict
-        The family of samples, and the parameters of this one.
+    Attributes:
+        X, y (ndarray): Two columns, and labels of -1.0 and +1.0.
+        outcome (Outcome): What ``tester.test(X, y, model)`` returns, for the learner fitted to
+            ``X`` and ``y``.
+        error, opt (float): The errors on these rows of that model, and of the best halfspace that
+            was found.
+        unsound (bool): The tester accepted, and ``error > ratio * opt + epsilon``.
+        false_bound (bool): A halfspace of the class that ``outcome.lower_bound`` speaks of errs
+            less than that.
+        design (dict): The family of samples, and the parameters of this one.
     """
 
     X: Array = field(repr=False)
@@ -73,35 +75,22 @@ def find_counterexample(
     distributions of :func:`worst_case`, turned by various angles. Half of the later tries vary the
     nearest miss so far. A false ``lower_bound`` also ends the search, whatever the verdict.
 
-    Parameters
-    ----------
-    learner : classifier
-        Anything with ``fit`` and ``predict``. Each try fits a fresh copy.
-    tester : object
-        Anything whose ``test(X, y, model)`` returns an :class:`Outcome`.
-    ratio : float
-        The multiple of opt that the learner is allowed.
-    epsilon : float
-        The error that it is allowed on top of that.
-    fit_intercept : bool
-        Whether opt is over all halfspaces, or those through the origin.
-    min_rows : int
-        The smallest sample tried. Raise it for a tester that promises nothing on few rows.
-    time_limit : float
-        Seconds after which no further try begins.
-    max_tries : int, optional
-        A number of samples that replaces the clock, and makes the search repeatable.
-    random_state : int, optional
-        Seeds the samples and their order.
+    The result is a ``Counterexample`` that a second run confirmed, or else None. None proves
+    nothing, and comes with a warning if no sample was accepted. A try that raises an error is
+    passed over, unless every try does.
 
-    Returns
-    -------
-    Counterexample or None
-        It was confirmed by a second run. None proves nothing, and comes with a warning if no sample
-        was accepted. A try that raises an error is passed over, unless every try does.
+    Args:
+        learner (classifier): Anything with ``fit`` and ``predict``. Each try fits a fresh copy.
+        tester: Anything whose ``test(X, y, model)`` returns an :class:`Outcome`.
+        ratio: The multiple of opt that the learner is allowed.
+        epsilon: The error that it is allowed on top of that.
+        fit_intercept: Whether opt is over all halfspaces, or those through the origin.
+        min_rows: The smallest sample tried. Raise it for a tester that promises nothing on few
+            rows.
+        time_limit: Seconds after which no further try begins.
+        max_tries: A number of samples that replaces the clock, and makes the search repeatable.
+        random_state: Seeds the samples and their order.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> found = tl.find_counterexample(tl.AveragingClassifier(), tl.MomentTester(4))
     >>> found.outcome.verdict, found.error > 3 * found.opt + 0.01
@@ -165,3 +154,23 @@ def find_counterexample(
     if not any(verdicts):
         warn(f"The tester accepted none of {len(verdicts)} samples.", UserWarning, stacklevel=2)
     return None
+
+
+def soundness_trial(
+    learner: Any, tester: Any, X: Any, y: Any, *, fit_intercept: bool = False, max_work: float = 5
+) -> dict[str, Any]:
+    """Fit the learner, run the tester on its model, and find the least error on the same rows.
+
+    The result holds the tester's ``accepted`` and ``lower_bound``, and the learner's ``error``. The
+    least error is between ``opt_low`` and ``opt_high``, which meet if ``max_work`` was enough.
+    """
+    model = fit_within(None, learner, copy(X), y)  # either part may write over its input
+    outcome = tester.test(copy(X), y, model)
+    exact = ExactClassifier(fit_intercept=fit_intercept, max_work=max_work).fit(X, y)
+    return {
+        "accepted": outcome.accepted,
+        "lower_bound": outcome.lower_bound,
+        "error": float(np.mean(model.predict(copy(X)) != y)),
+        "opt_low": exact.lower_bound_,
+        "opt_high": exact.errors_ / len(X),
+    }

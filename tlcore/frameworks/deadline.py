@@ -6,8 +6,8 @@ from sklearn.base import BaseEstimator
 
 from tlcore.frameworks.recipe import TesterLearner
 from tlcore.learners.exact import ExactClassifier
-from tlcore.numerics.timeouts import fit_within
-from tlcore.numerics.validation import check_labels, check_number, check_points
+from tlcore.numerics.budget import fit_within
+from tlcore.numerics.validation import check_labels, check_number, check_points, require
 from tlcore.testers.outcome import Outcome
 
 
@@ -22,15 +22,11 @@ class DeadlineTester(BaseEstimator):
     spent, and pass only if they proved their guarantee first. Their ``lower_bound_`` is passed on,
     and their ``max_work`` gives a deadline that is the same on every machine.
 
-    Parameters
-    ----------
-    algorithm : classifier
-        The Framework 3 algorithm.
-    time_limit : float, optional
-        Seconds after which the algorithm is killed. It then runs in a process of its own.
+    Args:
+        algorithm (classifier): The Framework 3 algorithm.
+        time_limit: Seconds after which the algorithm is killed. It then runs in a process of its
+            own.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=3, rate=0.1).sample(200, random_state=0)
     >>> tl.DeadlineTester(tl.ExactClassifier(max_work=5)).test(X, y).verdict
@@ -49,8 +45,7 @@ class DeadlineTester(BaseEstimator):
         budgeted = isinstance(self.algorithm, TesterLearner | ExactClassifier)
         if self.time_limit is not None:
             check_number("time_limit", self.time_limit, 0, 1e6, strict=True)
-        elif not budgeted:
-            raise ValueError("This algorithm has no budget of its own, so give a time_limit.")
+        require(self.time_limit or budgeted, "This algorithm has no budget, so give a time_limit.")
         try:
             fitted = fit_within(self.time_limit, self.algorithm, X, y)
         except TimeoutError as error:
@@ -58,10 +53,6 @@ class DeadlineTester(BaseEstimator):
         if not budgeted:
             return Outcome("accept", "the algorithm ended in time", witness=fitted)
         proved = fitted.guaranteed_ if isinstance(fitted, TesterLearner) else fitted.optimal_
-        return Outcome(
-            "accept" if proved else "reject",
-            f"the algorithm {'proved' if proved else 'did not prove'} its guarantee in time",
-            witness=fitted,
-            lower_bound=fitted.lower_bound_,
-            origin_only=not fitted.fit_intercept,
-        )
+        reason = f"the algorithm {'proved' if proved else 'did not prove'} its guarantee in time"
+        bound = {"lower_bound": fitted.lower_bound_, "origin_only": not fitted.fit_intercept}
+        return Outcome("accept" if proved else "reject", reason, witness=fitted, **bound)

@@ -16,9 +16,9 @@ from sklearn.svm import LinearSVC
 from tlcore.frameworks.parts import for_signs, is_built_in, remembers_a_fit, scores
 from tlcore.learners.base import HalfspaceClassifier
 from tlcore.learners.exact import ExactClassifier
+from tlcore.numerics.budget import fit_within
 from tlcore.numerics.confidence import rate_lower_bound, rate_upper_bound, vc_upper_bound
-from tlcore.numerics.timeouts import fit_within
-from tlcore.numerics.validation import Array, check_number
+from tlcore.numerics.validation import Array, check_number, require
 from tlcore.testers.certificate import CertificateTester
 
 SKLEARN_LINEAR = LinearSVC | LogisticRegression | Perceptron | RidgeClassifier | SGDClassifier
@@ -59,7 +59,7 @@ class Evidence:
         model = fit_within(seconds, learner, self.X[rows], self.signs[rows])
         margins = scores(model, self.X)
         wrong = (margins > 0) != (self.signs > 0)
-        if isinstance(model, HalfspaceClassifier) and not self.fit_intercept:
+        if (proper := isinstance(model, HalfspaceClassifier)) and not self.fit_intercept:
             wrong |= margins == 0
         errors, held_errors = int(wrong.sum()), int(wrong[self.held].sum())
         if remembers := remembers_a_fit(learner):
@@ -73,9 +73,7 @@ class Evidence:
             bound = vc_upper_bound(errors, n, d + 1, self.failure)  # true of all halfspaces at once
         else:
             bound = 1.0
-        in_class = isinstance(model, HalfspaceClassifier) and (
-            self.fit_intercept or not model.intercept_.any()
-        )
+        in_class = proper and (self.fit_intercept or not model.intercept_.any())
         self.fewest = min(self.fewest, errors if in_class else inf)
         return Candidate(model, errors, held_errors, bound, in_class)
 
@@ -106,11 +104,8 @@ class Evidence:
 
     def conclusion(self, candidate: Candidate) -> str:
         """Say what is proved, and on whose word. Raise if a fitted halfspace refutes that word."""
-        if self.fewest < self.claimed:
-            raise ValueError(
-                f"The tester's lower_bound is false: it claims {self.claimed} errors for every "
-                f"halfspace, and one makes {self.fewest}."
-            )
+        facts = f"it claims {self.claimed} errors for every halfspace, and one makes {self.fewest}"
+        require(self.claimed <= self.fewest, f"The tester's lower_bound is false: {facts}.")
         guarantee = "The guarantee" + ("" if self.fit_intercept else ", through the origin only,")
         if not self.proves(candidate):
             return f"{guarantee} is not proved."

@@ -23,18 +23,21 @@ from tlcore.learners.exact import ExactClassifier
 from tlcore.learners.local_search import LocalSearchClassifier
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.confidence import note_repeats
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, Seed, check_choice, check_number, check_points
+from tlcore.numerics.validation import (
+    Array,
+    Seed,
+    check_choice,
+    check_number,
+    check_points,
+    own_stream,
+    require,
+)
 from tlcore.testers.certificate import CertificateTester
 from tlcore.testers.outcome import Outcome
 
-LEARNER_SHARE = 0.2  # of the time limit, for the default learner
+LEARNER_WORK, LEARNER_SHARE = 5.0, 0.2  # the default learner's most work, and share of the time
 CERTIFICATE_SHARE = 0.8  # of what is then left; the fallback has the rest
-ENDINGS = {  # by the fallback's optimal_
-    True: "finished",
-    False: "ran out of time or of precision",
-    None: "ran, and does not claim to be optimal",
-}
+ENDINGS = {True: "finished", False: "ran out of time or of precision"}  # by the fallback's optimal_
 
 
 @dataclass(eq=False, repr=False)
@@ -47,67 +50,48 @@ class TesterLearner(BinaryClassifier):
     Population bounds need independent rows from one distribution, on which the learner's parameters
     were not tuned. A learner that carries an earlier fit gets a VC bound if linear, or else none.
 
-    Parameters
-    ----------
-    learner : classifier, optional
-        The fast learner, by default :class:`LocalSearchClassifier`. If it fails, the fallback runs.
-    tester : object, optional
-        By default :class:`CertificateTester`. Only its ``lower_bound`` is taken as known about opt.
-    fallback : classifier or False, optional
-        The slow learner, by default :class:`ExactClassifier`. ``False`` for none.
-    outlier_filter : SpectralFilter, optional
-        Gives Framework 4. The learner and tester see only the rows that it keeps, and the test
-        rejects if it removes more than ``epsilon`` of them.
-    ratio : float
-        The multiple of opt that the guarantee allows, at least 1.
-    epsilon : float
-        The error that it allows on top of that.
-    confidence : float
-        The probability, over the sample, with which all population bounds hold together.
-    fit_intercept : bool
-        Whether opt is over all halfspaces, or those through the origin, for which a row on the
-        boundary counts as an error.
-    holdout : float
-        The share of rows kept from the fast learner, to bound its population error.
-    shortcut : bool
-        Skip the tester when held-out error alone proves error at most ``epsilon``.
-    learner_time_limit : float, optional
-        Seconds after which the fast learner is killed. It then runs in a process of its own.
-    time_limit : float
-        Seconds for the default learner, tester and fallback together.
-    max_work : float, optional
-        A limit in counted work for the default tester and fallback. It replaces the clock.
-    n_jobs : int
-        Cores for the default tester.
-    progress : bool
-        Let the default tester show a bar on long runs.
-    random_state : int, optional
-        Seeds the holdout and the default parts.
+    Args:
+        learner (classifier): The fast learner, by default :class:`LocalSearchClassifier`. If it
+            fails, the fallback runs.
+        tester: By default :class:`CertificateTester`. Only its ``lower_bound`` is taken as known
+            about opt.
+        fallback (classifier or False): The slow learner, by default :class:`ExactClassifier`.
+            ``False`` for none.
+        outlier_filter (SpectralFilter): Gives Framework 4. The learner and tester see only the rows
+            that it keeps, and the test rejects if it removes more than ``epsilon`` of them.
+        ratio: The multiple of opt that the guarantee allows, at least 1.
+        epsilon: The error that it allows on top of that.
+        confidence: The probability, over the sample, with which all population bounds hold
+            together.
+        fit_intercept: Whether opt is over all halfspaces, or those through the origin, for which a
+            row on the boundary counts as an error.
+        holdout: The share of rows kept from the fast learner, to bound its population error.
+        shortcut: Skip the tester when held-out error alone proves error at most ``epsilon``.
+        learner_time_limit: Seconds after which the fast learner is killed. It then runs in a
+            process of its own.
+        time_limit: Seconds for the default learner, tester and fallback together.
+        max_work: A limit in counted work for the default tester and fallback. It replaces the
+            clock.
+        n_jobs: Cores for the default tester.
+        progress: Let the default tester show a bar on long runs.
+        random_state: Seeds the holdout and the default parts.
 
-    Attributes
-    ----------
-    accepted_ : bool
-        The fast path proved the guarantee.
-    assumption_passed_ : bool or None
-        The tester's verdict on its assumption, or None if none was tested, as by default.
-    outcome_ : Outcome
-        The tester's full result.
-    guaranteed_ : bool
-        The guarantee is proved for the returned classifier, by either path.
-    model_ : classifier
-        The classifier that makes the predictions, fitted to labels of -1 and +1. Its ``coef_``,
-        ``intercept_`` and ``predict_proba`` are passed on, where it has them.
-    route_ : {"fast", "fallback"}
-        Where ``model_`` came from.
-    reason_ : str
-        What happened, in words, and anything unchecked on which the bounds rest.
-    error_, lower_bound_, excess_bound_ : float
-        On these rows: the error of ``model_``, a floor under every halfspace's, and the gap.
-    population_error_bound_, population_lower_bound_, population_excess_bound_ : float
-        The same for further draws from the source of the rows.
+    Attributes:
+        accepted_ (bool): The fast path proved the guarantee.
+        assumption_passed_ (bool or None): The tester's verdict on its assumption, or None if none
+            was tested, as by default.
+        outcome_ (Outcome): The tester's full result.
+        guaranteed_ (bool): The guarantee is proved for the returned classifier, by either path.
+        model_ (classifier): The classifier that makes the predictions, fitted to labels of -1 and
+            +1. Its ``coef_``, ``intercept_`` and ``predict_proba`` are passed on, where it has
+            them.
+        route_ ({"fast", "fallback"}): Where ``model_`` came from.
+        reason_ (str): What happened, in words, and anything unchecked on which the bounds rest.
+        error_, lower_bound_, excess_bound_ (float): On these rows: the error of ``model_``, a floor
+            under every halfspace's, and the gap.
+        population_error_bound_, population_lower_bound_, population_excess_bound_ (float): The same
+            for further draws from the source of the rows.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=3, rate=0.1).sample(5000, random_state=0)
     >>> model = tl.TesterLearner(ratio=2, epsilon=0.01, max_work=5).fit(X, y)
@@ -153,8 +137,7 @@ class TesterLearner(BinaryClassifier):
         rows[~evidence.held] = self._kept(evidence.X[rows])
         if len(np.unique(evidence.signs[rows])) < 2:
             reason = "the holdout and any filter left the learner fewer than two classes"
-            if self.fallback is False:
-                raise ValueError(f"There is no fallback, and {reason}.")
+            require(self.fallback is not False, f"There is no fallback, and {reason}.")
         else:
             try:
                 return evidence.fit(learner, rows, self.learner_time_limit)
@@ -215,14 +198,15 @@ class TesterLearner(BinaryClassifier):
             evidence.notes.append("The fallback ran out of time before it began.")
             return fast
         if (learner := self.fallback) is None:
-            learner = ExactClassifier(**self._options(budget.share(1)))
+            learner = ExactClassifier(**self._options(**budget.share(1).limits))
         # A halfspace may use every row, because a VC term covers it.
         rows = ~evidence.held | isinstance(learner, HalfspaceClassifier)
         slow = evidence.fit(learner, rows)
         if isinstance(learner, ExactClassifier) and learner.fit_intercept >= self.fit_intercept:
             evidence.add_lower_bound(slow.model.lower_bound_, len(rows), learner)
         optimal = getattr(slow.model, "optimal_", None)
-        evidence.notes.append(f"The fallback {ENDINGS[optimal]}.")
+        ending = "ran, and does not claim to be optimal" if optimal is None else ENDINGS[optimal]
+        evidence.notes.append(f"The fallback {ending}.")
         return fast if fast and not optimal and fast.held_errors < slow.held_errors else slow
 
     def _hold_out(self, X: Array, signs: Array) -> Evidence:
@@ -243,10 +227,8 @@ class TesterLearner(BinaryClassifier):
             check_columns("auto", X.shape[1] + self.fit_intercept)
         order = own_stream(self.random_state, "recipe").permutation(len(X))
         held = order < self.holdout * (len(X) - 1)
-        failure = (1 - self.confidence) / 3
-        return Evidence(
-            X, signs, self.classes_, held, self.ratio, self.epsilon, failure, self.fit_intercept
-        )
+        guarantee = self.ratio, self.epsilon, (1 - self.confidence) / 3, self.fit_intercept
+        return Evidence(X, signs, self.classes_, held, *guarantee)
 
     def _report(self, chosen: Any, route: str, evidence: Evidence) -> None:
         sentences = [f"Tester: {self.outcome_}.", *evidence.notes, evidence.conclusion(chosen)]
@@ -265,21 +247,17 @@ class TesterLearner(BinaryClassifier):
         return clone(self.outlier_filter, safe=False).fit(X).keep(X)
 
     def _default_learner(self) -> LocalSearchClassifier:
-        learner = LocalSearchClassifier(
-            fit_intercept=self.fit_intercept, random_state=self.random_state
-        )
-        if self.max_work is None:
-            learner.max_work = min(learner.max_work, LEARNER_SHARE * self.time_limit)
-        return learner
+        share = LEARNER_SHARE * self.time_limit if self.max_work is None else np.inf
+        return LocalSearchClassifier(**self._options(max_work=min(LEARNER_WORK, share)))
 
     def _default_tester(self, budget: Budget) -> CertificateTester:
         share = budget.share(CERTIFICATE_SHARE)
         share.spend(share.time_limit)  # certify keeps its own count, so charge the whole share
-        return CertificateTester(n_jobs=self.n_jobs, progress=self.progress, **self._options(share))
+        options = self._options(n_jobs=self.n_jobs, progress=self.progress, **share.limits)
+        return CertificateTester(**options)
 
-    def _options(self, share: Budget) -> dict[str, Any]:
-        limits = {"time_limit": share.time_limit, "max_work": share.max_work}
-        return {"fit_intercept": self.fit_intercept, "random_state": self.random_state, **limits}
+    def _options(self, **others: Any) -> dict[str, Any]:
+        return {"fit_intercept": self.fit_intercept, "random_state": self.random_state, **others}
 
     def _decide(self, X: Array) -> Array:
         return scores(self.model_, X)

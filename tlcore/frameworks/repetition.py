@@ -9,10 +9,9 @@ from sklearn.dummy import DummyClassifier
 
 from tlcore.frameworks.parts import check_part, for_signs, remembers_a_fit, scores
 from tlcore.learners.base import BinaryClassifier
+from tlcore.numerics.budget import fit_within
 from tlcore.numerics.confidence import note_repeats
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.timeouts import fit_within
-from tlcore.numerics.validation import Array, Seed, check_number
+from tlcore.numerics.validation import Array, Seed, check_number, own_stream
 
 
 def repeats_needed(failure: float, learner_failure: float = 0.5) -> int:
@@ -32,34 +31,24 @@ class RepeatedClassifier(BinaryClassifier):
     missing, and half covers the choice, by Hoeffding's inequality. The cost is about
     ``log(1 / failure)`` runs, each on its own share of the rows.
 
-    Parameters
-    ----------
-    learner : classifier
-        Each run's ``random_state`` parameters are drawn afresh, so that runs are independent.
-        A seed that the learner keeps in any other way is shared by all runs.
-    failure : float
-        The failure probability wanted.
-    learner_failure : float
-        The most that one run's failure probability can be. This is assumed, and not checked.
-    holdout : float
-        The share of the rows on which the runs are compared.
-    random_state : int, optional
-        Seeds the division of the rows, and the runs.
+    Args:
+        learner (classifier): Each run's ``random_state`` parameters are drawn afresh, so that runs
+            are independent. A seed that the learner keeps in any other way is shared by all runs.
+        failure: The failure probability wanted.
+        learner_failure: The most that one run's failure probability can be. This is assumed, and
+            not checked.
+        holdout: The share of the rows on which the runs are compared.
+        random_state: Seeds the division of the rows, and the runs.
 
-    Attributes
-    ----------
-    models_ : list of classifiers
-        The runs, fitted to labels of -1 and +1. A part with one class gives a constant.
-    model_ : classifier
-        The chosen run.
-    slack_ : float
-        Its population error is within this of the best run's, except with probability
-        ``failure / 2``.
-    note_ : str
-        Empty, unless held-out rows repeat training rows or the learner carries an earlier fit.
+    Attributes:
+        models_ (list of classifiers): The runs, fitted to labels of -1 and +1. A part with one
+            class gives a constant.
+        model_ (classifier): The chosen run.
+        slack_ (float): Its population error is within this of the best run's, except with
+            probability ``failure / 2``.
+        note_ (str): Empty, unless held-out rows repeat training rows or the learner carries an
+            earlier fit.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=3).sample(20_000, random_state=0)
     >>> model = tl.RepeatedClassifier(tl.AveragingClassifier(), failure=0.01).fit(X, y)

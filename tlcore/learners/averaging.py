@@ -11,8 +11,6 @@ class AveragingClassifier(HalfspaceClassifier):
     halfspaces through the origin (Kalai, Klivans, Mansour and Servedio, 2008). On other marginals
     it promises nothing. It costs one pass over the rows.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> tl.AveragingClassifier().fit([[2.0, 1.0], [-2.0, 1.0]], ["yes", "no"]).coef_
     array([[2., 0.]])

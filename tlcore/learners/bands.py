@@ -5,10 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from tlcore.learners.base import HalfspaceClassifier
+from tlcore.learners.base import HalfspaceClassifier, Rule
 from tlcore.numerics.geometry import unit, whitening
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, Seed, check_integer, check_number, row_chunks
+from tlcore.numerics.validation import (
+    Array,
+    Seed,
+    check_integer,
+    check_number,
+    own_stream,
+    row_chunks,
+)
 
 REACH = 4  # a band extends this many widths to each side of the boundary
 BATCH_ROWS = 10_000  # in one round, unless there are many columns
@@ -29,13 +35,11 @@ class BandClassifier(HalfspaceClassifier):
         self.steps = steps
         self.random_state = random_state
 
-    def _refine(
-        self, band: Array, signs: Array, w: Array, threshold: float, width: float
-    ) -> tuple[Array, float]:
+    def _refine(self, band: Array, signs: Array, w: Array, threshold: float, width: float) -> Rule:
         """Improve ``sign(w.x - threshold)`` on the whitened rows of a band. ``w`` has length 1."""
         raise NotImplementedError
 
-    def _fit_halfspace(self, X: Array, signs: Array) -> tuple[Array, float]:
+    def _fit_halfspace(self, X: Array, signs: Array) -> Rule:
         check_number("min_width", self.min_width, 1e-9, 0.5)
         check_integer("steps", self.steps)
         candidates = list(self._rounds(X, signs, own_stream(self.random_state, "bands")))
@@ -43,7 +47,7 @@ class BandClassifier(HalfspaceClassifier):
             candidates.insert(0, (np.zeros(X.shape[1]), 1.0))
         return fewest_errors(X, signs, candidates)
 
-    def _rounds(self, X: Array, signs: Array, rng: Generator) -> Iterator[tuple[Array, float]]:
+    def _rounds(self, X: Array, signs: Array, rng: Generator) -> Iterator[Rule]:
         """Yield the normal and intercept at the start, and after each round."""
         n, d = X.shape
         batch = max(BATCH_ROWS, 200 * d)
@@ -85,9 +89,7 @@ class BandClassifier(HalfspaceClassifier):
             width /= 2
 
 
-def fewest_errors(
-    X: Array, signs: Array, candidates: list[tuple[Array, float]]
-) -> tuple[Array, float]:
+def fewest_errors(X: Array, signs: Array, candidates: list[Rule]) -> Rule:
     """The last of the best among the (normal, intercept) pairs and their negations, in one pass."""
     normals, intercepts = map(np.array, zip(*candidates))
     right = np.zeros((len(candidates), 2), dtype=np.int64)

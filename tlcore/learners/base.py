@@ -9,6 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from tlcore.numerics.validation import Array, check_labels, check_points
 
+Rule = tuple[Array, float]  # a halfspace's normal, and the number that places it
+
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
     """A two-class estimator. Subclasses see float64 rows and labels of -1 or +1."""
@@ -32,12 +34,9 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         points = check_points(X, self, reset=False)
         with np.errstate(over="ignore", invalid="ignore"):
             scores = self._decide(points)
-        if np.isnan(scores).any():
-            row = np.isnan(scores).argmax()
-            raise ValueError(
-                f"The score of row {row} overflowed: column {np.abs(points[row]).argmax()} "
-                "is far outside the range seen in training."
-            )
+        if np.isnan(scores[row := np.isnan(scores).argmax()]):
+            cause = f"column {np.abs(points[row]).argmax()} is far outside its training range"
+            raise ValueError(f"The score of row {row} overflowed: {cause}.")
         return scores
 
     def predict(self, X: Any) -> Array:

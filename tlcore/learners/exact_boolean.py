@@ -55,20 +55,14 @@ class ExactTreeClassifier(_BooleanClassifier):
     equal rows with opposite labels. There are about ``C(d, depth) 2^depth`` subcubes. Over 200,000
     are refused, as are over 50 million pairs of a subcube and a distinct row.
 
-    Parameters
-    ----------
-    depth : int
-        The most columns read on any path.
+    Args:
+        depth: The most columns read on any path.
 
-    Attributes
-    ----------
-    concept_ : DecisionTree
-        The tree, on the bits ``X > cuts_``.
-    errors_, lower_bound_, optimal_
-        As for :class:`ExactClassifier`, over trees of this depth that cut columns anywhere.
+    Attributes:
+        concept_ (DecisionTree): The tree, on the bits ``X > cuts_``.
+        errors_, lower_bound_, optimal_: As for :class:`ExactClassifier`, over trees of this depth
+            that cut columns anywhere.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     >>> [tl.ExactTreeClassifier(depth).fit(X, y).errors_ for depth in (1, 2)]
@@ -104,22 +98,15 @@ class ExactDNFClassifier(_BooleanClassifier):
     T conjunctions a distinct row takes ``C(T, terms - 1) T`` operations, and over 20 billion in all
     are refused. On eight columns that allows three terms of width 2, or two of any width.
 
-    Parameters
-    ----------
-    terms : int
-        The most ANDs in the formula.
-    width : int
-        The most columns in each AND.
+    Args:
+        terms: The most ANDs in the formula.
+        width: The most columns in each AND.
 
-    Attributes
-    ----------
-    concept_ : DNF
-        The formula, on the bits ``X > cuts_``.
-    errors_, lower_bound_, optimal_
-        As for :class:`ExactClassifier`, over formulas of this size that cut columns anywhere.
+    Attributes:
+        concept_ (DNF): The formula, on the bits ``X > cuts_``.
+        errors_, lower_bound_, optimal_: As for :class:`ExactClassifier`, over formulas of this size
+            that cut columns anywhere.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     >>> tl.ExactDNFClassifier(terms=2, width=2).fit(X, y).concept_
@@ -136,10 +123,8 @@ class ExactDNFClassifier(_BooleanClassifier):
         terms = min(check_integer("terms", self.terms), count)
         starts = sum(comb(count, size) for size in range(min(terms, 20)))
         if starts > MAX_CANDIDATES or starts * count * len(true) > MAX_OPERATIONS:
-            raise ValueError(
-                f"Choosing {terms} of {count:,} conjunctions on {len(true):,} distinct rows is "
-                "past the limit of an exhaustive search. Lower terms or width."
-            )
+            task = f"Choosing {terms} of {count:,} conjunctions on {len(true):,} distinct rows"
+            raise ValueError(f"{task} is past the search's limit. Lower terms or width.")
         conjunctions = [
             dict(zip(columns, required))
             for columns in Basis(true.shape[1], width, "parity").terms

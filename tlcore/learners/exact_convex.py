@@ -9,19 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tlcore.learners.base import BinaryClassifier, ExactLearner
+from tlcore.numerics.arithmetic import cancels, integer_rows
 from tlcore.numerics.geometry import nearest_mixture, signed_rows, thin_cell, unit_rows, whitening
-from tlcore.numerics.integers import cancels, integer_rows
 from tlcore.numerics.rounding import rounding_error
 from tlcore.numerics.validation import Array, check_integer, check_number
 
 MAX_ROWS = 10_000
 
-
-class _Face(NamedTuple):
-    """One halfspace, and the negative rows that it must exclude."""
-
-    excluded: tuple[int, ...]
-    normal: Array
+_Face = tuple[tuple[int, ...], Array]  # the negative rows that a halfspace must exclude; its normal
 
 
 class _Node(NamedTuple):
@@ -41,20 +36,14 @@ class ExactIntersectionClassifier(ExactLearner, BinaryClassifier):
     cannot settle limits the lower bound. The time is exponential in the errors: the default
     suffices for hundreds of rows in the plane with about ten. Over 10,000 rows are refused.
 
-    Parameters
-    ----------
-    halfspaces : int or None
-        The most halfspaces allowed. ``None`` allows any number, and so every convex set.
-    max_nodes : int
-        The search stops after this many nodes, and returns the best set found.
+    Args:
+        halfspaces (int or None): The most halfspaces allowed. ``None`` allows any number, and so
+            every convex set.
+        max_nodes: The search stops after this many nodes, and returns the best set found.
 
-    Attributes
-    ----------
-    errors_, lower_bound_, optimal_
-        As for :class:`ExactClassifier`, over this class.
+    Attributes:
+        errors_, lower_bound_, optimal_: As for :class:`ExactClassifier`, over this class.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = [[0], [1], [2], [3]], [0, 1, 1, 0]
     >>> [tl.ExactIntersectionClassifier(m).fit(X, y).errors_ for m in (1, 2, None)]
@@ -78,7 +67,7 @@ class ExactIntersectionClassifier(ExactLearner, BinaryClassifier):
             if not queue or queue[0][0] >= errors:
                 break
             node = heappop(queue)[2]
-            normals = np.reshape([face.normal for face in node.faces], (-1, X.shape[1] + 1)).T
+            normals = np.reshape([normal for _, normal in node.faces], (-1, X.shape[1] + 1)).T
             # A positive row must be on the right side of every face, and a negative row of one.
             by_face = rows.margins(normals)
             margins = signs * (signs[:, None] * by_face).min(axis=1, initial=np.inf)
@@ -126,7 +115,7 @@ class _Rows:
                 normal = transform @ centre
                 mixture = nearest_mixture(np.nan_to_num(unit_rows(self.centred[rows], transform)))
             if self.margins(normal[:, None], rows).min() > 0:
-                return _Face(excluded, normal)
+                return excluded, normal
             members = tuple(rows[i] for i in np.argsort(-mixture) if mixture[i] > 0)
             if members and self.cancel(members):
                 return None
@@ -140,13 +129,13 @@ def _branches(node: _Node, row: int, right: Array, rows: _Rows, most: int) -> It
     if rows.given[row, -1] > 0:
         node, faces = node._replace(inside=(*node.inside, row)), []
         for face, holds in zip(node.faces, right):
-            if (moved := face if holds else rows.separate(node, face.excluded)) is None:
+            if (moved := face if holds else rows.separate(node, face[0])) is None:
                 return
             faces.append(moved)
         yield node._replace(faces=tuple(faces))
         return
     # With a halfspace to spare for every row, sharing one never helps.
-    groups = [face.excluded for face in node.faces] + [()]
+    groups = [excluded for excluded, _ in node.faces] + [()]
     for place in [len(node.faces)] if most >= len(rows.given) else range(min(len(groups), most)):
         if moved := rows.separate(node, (*groups[place], row)):
             yield node._replace(faces=(*node.faces[:place], moved, *node.faces[place + 1 :]))

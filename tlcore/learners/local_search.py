@@ -1,13 +1,15 @@
 """A fast search for a halfspace with few training errors, on any data."""
 
+from dataclasses import dataclass
+
 from tlcore.learners.base import HalfspaceClassifier
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.geometry import count_errors, signed_rows, split_vector
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, Seed
+from tlcore.numerics.validation import Array, Seed, own_stream
 from tlcore.search.local import search_halfspace
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LocalSearchClassifier(HalfspaceClassifier):
     """A halfspace with few training errors, found by local search.
 
@@ -15,34 +17,23 @@ class LocalSearchClassifier(HalfspaceClassifier):
     anneals on the count itself. There is no guarantee: ``certify`` proves how far from the best
     the result can be. Whitening costs ``O(n d^2)``, and the rest a few dozen passes over the rows.
 
-    Parameters
-    ----------
-    fit_intercept : bool
-        If false, the boundary passes through the origin.
-    max_work : float
-        A limit in counted work, roughly seconds, so that every run is alike.
-    random_state : int, Generator or None
-        The source of the starts and the annealing moves.
+    Args:
+        fit_intercept: If false, the boundary passes through the origin.
+        max_work: A limit in counted work, roughly seconds, so that every run is alike.
+        random_state: The source of the starts and the annealing moves.
 
-    Attributes
-    ----------
-    errors_ : int
-        Training rows that are misclassified or lie on the boundary.
+    Attributes:
+        errors_ (int): Training rows that are misclassified or lie on the boundary.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=5, noise="far", rate=0.05).sample(1000, random_state=0)
     >>> tl.LocalSearchClassifier().fit(X, y).errors_ <= 50
     True
     """
 
-    def __init__(
-        self, *, fit_intercept: bool = True, max_work: float = 5.0, random_state: Seed = 0
-    ) -> None:
-        self.fit_intercept = fit_intercept
-        self.max_work = max_work
-        self.random_state = random_state
+    fit_intercept: bool = True
+    max_work: float = 5.0
+    random_state: Seed = 0
 
     def _fit_halfspace(self, X: Array, signs: Array) -> tuple[Array, float]:
         budget = Budget(max_work=self.max_work)

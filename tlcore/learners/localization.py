@@ -3,6 +3,7 @@
 import numpy as np
 
 from tlcore.learners.bands import REACH, BandClassifier
+from tlcore.learners.base import Rule
 from tlcore.numerics.geometry import unit
 from tlcore.numerics.validation import Array
 
@@ -20,26 +21,18 @@ class LocalizationClassifier(BandClassifier):
     one sample; and the round with the least training error wins. The paper's reweighting, which
     guards against corrupted rows, is left out. A round costs at most one pass over the rows.
 
-    Parameters
-    ----------
-    min_width : float
-        Widths halve from 1/2 down to this, or until too few rows are near the boundary.
-    steps : int
-        Subgradient steps at each width.
-    random_state : int, optional
-        Seeds the choice of batches.
+    Args:
+        min_width: Widths halve from 1/2 down to this, or until too few rows are near the boundary.
+        steps: Subgradient steps at each width.
+        random_state: Seeds the choice of batches.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=5, noise="far", rate=0.05).sample(20_000, random_state=0)
     >>> round(1 - tl.LocalizationClassifier().fit(X, y).score(X, y), 2)
     0.05
     """
 
-    def _refine(
-        self, band: Array, signs: Array, w: Array, threshold: float, width: float
-    ) -> tuple[Array, float]:
+    def _refine(self, band: Array, signs: Array, w: Array, threshold: float, width: float) -> Rule:
         radius, v, path = REACH * width, w, []
         for step in range(self.steps):
             descent = (signs * (signs * (band @ v) < width)) @ band

@@ -31,31 +31,22 @@ class LowDegreeClassifier(BinaryClassifier):
     of this degree approximate in L1. The output is not a halfspace. The fit does not depend on the
     columns' units, and costs about ``15 n C(d + degree, d)^2`` operations.
 
-    Parameters
-    ----------
-    degree : int
-        The highest total degree of the polynomial.
-    rounding : {"threshold", "sign"}
-        Cut the polynomial where it errs least, or at 0 as in the survey's box. The sign can err on
-        twice as many rows.
+    Args:
+        degree: The highest total degree of the polynomial.
+        rounding ({"threshold", "sign"}): Cut the polynomial where it errs least, or at 0 as in the
+            survey's box. The sign can err on twice as many rows.
 
-    Attributes
-    ----------
-    polynomial_ : Polynomial
-        The fit.
-    threshold_ : float
-        The value above which the fit predicts the second class.
-    l1_loss_ : float
-        Mean absolute difference between the polynomial and the labels, taken as -1 and +1.
-    dual_bound_ : float
-        No polynomial of this degree has a smaller loss. It is 0 if a dependence among the
-        polynomials is not proved exact, as when one column is a rounded multiple of another.
-    constant_ : bool
-        Whether the best polynomial is a constant. That happens when one label is rare, and the
-        classifier then predicts the common one. A higher degree may escape it.
+    Attributes:
+        polynomial_ (Polynomial): The fit.
+        threshold_ (float): The value above which the fit predicts the second class.
+        l1_loss_ (float): Mean absolute difference between the polynomial and the labels, taken as
+            -1 and +1.
+        dual_bound_ (float): No polynomial of this degree has a smaller loss. It is 0 if a
+            dependence among the polynomials is not proved exact, as when one column is a rounded
+            multiple of another.
+        constant_ (bool): Whether the best polynomial is a constant. That happens when one label is
+            rare, and the classifier then predicts the common one. A higher degree may escape it.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = [[-2.0], [-1.0], [0.0], [1.0], [2.0]], [1, 0, 0, 0, 1]
     >>> tl.LowDegreeClassifier(degree=2).fit(X, y).predict([[-3.0], [0.5]])
@@ -73,12 +64,9 @@ class LowDegreeClassifier(BinaryClassifier):
         self.polynomial_, self.l1_loss_, self.dual_bound_ = fit.polynomial, fit.loss, fit.dual_bound
         self.constant_ = not np.ptp(fit.values)
         if fit.doubtful:
-            warnings.warn(
-                f"L1 regression stopped at loss {fit.loss:.8g}, above its lower bound "
-                f"{fit.dual_bound:.8g}. Lower the degree, or remove distant rows.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+            gap = f"stopped at loss {fit.loss:.8g}, above its lower bound {fit.dual_bound:.8g}"
+            advice = "Lower the degree, or remove distant rows."
+            warnings.warn(f"L1 regression {gap}. {advice}", ConvergenceWarning, stacklevel=3)
 
     def _decide(self, X: Array) -> Array:
         return self.polynomial_(X) - self.threshold_

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import eigvalsh
 
 from tlcore.learners.base import BinaryClassifier
-from tlcore.numerics.validation import Array, check_integer, check_number
+from tlcore.numerics.validation import Array, check_integer, check_number, require
 from tlcore.polynomials.basis import Basis, Polynomial
 from tlcore.polynomials.l1 import check_design_size
 from tlcore.references.filter import SpectralFilter
@@ -25,25 +25,16 @@ class NastyNoiseClassifier(BinaryClassifier):
     localisation to error ``O(eta)``. If the filter removes most rows, the learner warns and fits
     them all. With N polynomials, a cut or a step costs N operations a row, and the Gram ``N^2``.
 
-    Parameters
-    ----------
-    degree : int
-        1 learns a halfspace.
-    bound : float
-        The top eigenvalue at which to stop filtering. It is multiplied by ``(1 + sqrt(N / n))^2``,
-        about what ``n`` honest rows reach by chance.
-    steps : int
-        Steps of the iteration that matches the Chow parameters.
+    Args:
+        degree: 1 learns a halfspace.
+        bound: The top eigenvalue at which to stop filtering. It is multiplied by
+            ``(1 + sqrt(N / n))^2``, about what ``n`` honest rows reach by chance.
+        steps: Steps of the iteration that matches the Chow parameters.
 
-    Attributes
-    ----------
-    filter_ : SpectralFilter
-        The fitted filter.
-    polynomial_ : Polynomial
-        The classifier is its sign.
+    Attributes:
+        filter_ (SpectralFilter): The fitted filter.
+        polynomial_ (Polynomial): The classifier is its sign.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=3, rate=0).sample(5000, random_state=0)
     >>> X[:250], y[:250] = [-20, 20, 0], 1
@@ -76,8 +67,7 @@ class NastyNoiseClassifier(BinaryClassifier):
         with np.errstate(over="ignore", invalid="ignore"):
             features = basis.features(X)
             gram = features.T @ features
-        if not np.isfinite(gram).all():
-            raise ValueError("The moments overflowed; rescale the columns or lower the degree.")
+        require(np.isfinite(gram).all(), "The moments overflowed. Rescale, or lower the degree.")
         # This is gradient descent on a convex loss, whose curvature the top eigenvalue bounds.
         step, coef = 1 / eigvalsh(gram)[-1], np.zeros(basis.size)
         for _ in range(steps):

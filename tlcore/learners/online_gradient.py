@@ -3,7 +3,7 @@
 import numpy as np
 
 from tlcore.learners.bands import REACH, BandClassifier
-from tlcore.learners.base import best_threshold
+from tlcore.learners.base import Rule, best_threshold
 from tlcore.numerics.geometry import unit
 from tlcore.numerics.validation import Array
 
@@ -23,17 +23,12 @@ class OnlineGradientClassifier(BandClassifier):
     occurs, and refit it whenever the scale has halved, a shortcut that the proof does not cover.
     Each halving costs at most one pass over the rows.
 
-    Parameters
-    ----------
-    min_width : float
-        The scale falls from 1 to about this, or until too few rows are near the boundary.
-    steps : int
-        Losses, and so steps, in each halving of the scale.
-    random_state : int, optional
-        Seeds the choice of batches.
+    Args:
+        min_width: The scale falls from 1 to about this, or until too few rows are near the
+            boundary.
+        steps: Losses, and so steps, in each halving of the scale.
+        random_state: Seeds the choice of batches.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> problem = tl.Problem(d=5, noise="far", rate=0.02, threshold=1)
     >>> X, y = problem.sample(20_000, random_state=0)
@@ -43,9 +38,7 @@ class OnlineGradientClassifier(BandClassifier):
 
     _has_intercept = True
 
-    def _refine(
-        self, band: Array, signs: Array, w: Array, threshold: float, width: float
-    ) -> tuple[Array, float]:
+    def _refine(self, band: Array, signs: Array, w: Array, threshold: float, width: float) -> Rule:
         for scale in np.geomspace(2 * width, width, self.steps):
             distances = ((band @ w - threshold) / scale) ** 2
             slopes = np.exp((distances.min() - distances) / 2)

@@ -9,8 +9,7 @@ from tlcore.learners.bands import fewest_errors
 from tlcore.learners.base import HalfspaceClassifier, best_threshold
 from tlcore.learners.soft_localization import ROWS_PER_COLUMN, Window, localize
 from tlcore.numerics.geometry import unit
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, Seed, check_number
+from tlcore.numerics.validation import Array, Seed, check_number, own_stream
 
 CENTRES = np.arange(0, 6, 0.5)  # further out, under one Gaussian row in a billion is left
 REFINEMENTS = 2
@@ -49,23 +48,15 @@ class RecentringClassifier(HalfspaceClassifier):
     Departures: centres are 1/2 apart, not ``epsilon^2``; we skip those with too few rows, and add
     two on the best boundary so far. Sorting finds the thresholds, and least training error wins.
 
-    Parameters
-    ----------
-    min_width : float
-        The narrowest window of soft localisation at each centre.
-    random_state : int, optional
-        Seeds the thinning.
+    Args:
+        min_width: The narrowest window of soft localisation at each centre.
+        random_state: Seeds the thinning.
 
-    Attributes
-    ----------
-    rays_, ray_ : ndarray
-        The unit vectors that hold the centres: each label's mean, and last ``ray_``, the mean of
-        ``y x`` turned towards the rarer label.
-    windows_ : tuple of Window
-        One for each centre, holding those of its soft localisation.
+    Attributes:
+        rays_, ray_ (ndarray): The unit vectors that hold the centres: each label's mean, and last
+            ``ray_``, the mean of ``y x`` turned towards the rarer label.
+        windows_ (tuple of Window): One for each centre, holding those of its soft localisation.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=3, noise="far", rate=0.02, threshold=1).sample(20_000, random_state=0)
     >>> round(1 - tl.RecentringClassifier().fit(X, y).score(X, y), 2)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tlcore.learners.bands import BandClassifier
+from tlcore.learners.base import Rule
 from tlcore.numerics.geometry import unit
 from tlcore.numerics.validation import Array
 
@@ -18,26 +19,18 @@ class SigmoidClassifier(BandClassifier):
     first from the mean of ``y x``; steps use a fixed batch of rows near the boundary, not single
     draws; and the winner is chosen by training error. A width costs at most one pass over the rows.
 
-    Parameters
-    ----------
-    min_width : float
-        Widths halve from 1/2 down to this, or until too few rows are near the boundary.
-    steps : int
-        Gradient steps at each width.
-    random_state : int, optional
-        Seeds the choice of batches.
+    Args:
+        min_width: Widths halve from 1/2 down to this, or until too few rows are near the boundary.
+        steps: Gradient steps at each width.
+        random_state: Seeds the choice of batches.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=5, noise="far", rate=0.05).sample(20_000, random_state=0)
     >>> round(1 - tl.SigmoidClassifier().fit(X, y).score(X, y), 2)
     0.05
     """
 
-    def _refine(
-        self, band: Array, signs: Array, w: Array, threshold: float, width: float
-    ) -> tuple[Array, float]:
+    def _refine(self, band: Array, signs: Array, w: Array, threshold: float, width: float) -> Rule:
         return descend(band, signs, w, width, self.steps), threshold
 
 

@@ -8,8 +8,7 @@ from numpy.random import Generator
 from tlcore.learners.bands import fewest_errors
 from tlcore.learners.base import HalfspaceClassifier
 from tlcore.numerics.geometry import unit
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, Seed, check_number
+from tlcore.numerics.validation import Array, Seed, check_number, own_stream
 
 ROWS_PER_COLUMN = 20  # with fewer survivors, their average is too noisy to halve the angle
 
@@ -78,20 +77,14 @@ class SoftLocalizationClassifier(HalfspaceClassifier):
     Departures: every round thins the same sample, and the round with the least training error
     wins. A round costs one pass over the rows.
 
-    Parameters
-    ----------
-    min_width : float
-        Widths halve from 1/2 down to this, or until too few Gaussian rows would survive.
-    random_state : int, optional
-        Seeds the thinning.
+    Args:
+        min_width: Widths halve from 1/2 down to this, or until too few Gaussian rows would survive.
+        random_state: Seeds the thinning.
 
-    Attributes
-    ----------
-    windows_ : tuple of Window
-        Where the learner relied on the Gaussian, and so where the tester looks.
+    Attributes:
+        windows_ (tuple of Window): Where the learner relied on the Gaussian, and so where the
+            tester looks.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=5, noise="far", rate=0.05).sample(20_000, random_state=0)
     >>> round(1 - tl.SoftLocalizationClassifier().fit(X, y).score(X, y), 2)

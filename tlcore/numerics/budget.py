@@ -1,7 +1,12 @@
-"""A limit on a search, by the clock or by a count of work."""
+"""Limits by the clock or by a count of work: on our own searches, and on any learner's fit."""
 
+from concurrent.futures import wait
 from dataclasses import dataclass, field
 from time import monotonic
+from typing import Any
+
+from joblib.externals.loky import ProcessPoolExecutor
+from sklearn.base import clone
 
 from tlcore.numerics.validation import check_number
 
@@ -45,11 +50,14 @@ class Budget:
         return max(left if self.parent is None else min(left, self.parent.remaining), 0.0)
 
     @property
+    def limits(self) -> dict[str, Any]:
+        return {"time_limit": self.time_limit, "max_work": self.max_work}
+
+    @property
     def exhausted(self) -> bool:
         return self.remaining <= 0
 
     def spend(self, work: float, operations: int = 0) -> None:
-        """Record work that has been done."""
         self.work += work
         self.operations += operations
         if self.parent is not None:
@@ -65,3 +73,23 @@ class Budget:
         """A budget for one step: this fraction of what is left, charged to this budget too."""
         amount = fraction * self.remaining
         return Budget(amount, None if self.max_work is None else amount, self)
+
+
+def fit_within(seconds: float | None, learner: Any, X: Any, y: Any) -> Any:
+    """Return a fitted copy of ``learner``, or kill it and raise ``TimeoutError`` after ``seconds``.
+
+    With a limit the fit runs in a process of its own, whose start-up is not counted.
+    """
+    learner = clone(learner, safe=False)
+    if seconds is None:
+        learner.fit(X, y)
+        return learner
+    executor = ProcessPoolExecutor(max_workers=1)
+    try:
+        executor.submit(id, learner).result()  # receiving it makes the worker import what it needs
+        future = executor.submit(fit_within, None, learner, X, y)
+        if not wait([future], seconds).done:
+            raise TimeoutError(f"stopped after {seconds:g} seconds")
+        return future.result()
+    finally:
+        executor.shutdown(kill_workers=True)

@@ -36,22 +36,26 @@ def vc_upper_bound(errors: int, n: int, vc_dimension: int, failure: float) -> fl
     return float(min(1.0, observed + slack / 2 + np.sqrt(observed * slack + slack**2 / 4)))
 
 
+def row_keys(X: Array) -> pd.Series:
+    """A hash of each row, by which equal rows are recognised."""
+    table = pd.DataFrame(X + 0.0, copy=False)  # adding 0.0 clears a minus zero
+    return pd.util.hash_pandas_object(table, index=False, categorize=False)
+
+
 def note_repeats(X: Array, held: Array) -> str:
     """Say what a population bound means if held-out rows repeat other rows; else return "".
 
     Draws from a small grid repeat, and no harm is done. Repeats that the columns' numbers of values
     do not explain suggest copied rows, which are not independent draws, so they also warn.
     """
-    table = pd.DataFrame(X + 0.0, copy=False)  # adding 0.0 clears a minus zero
-    keys = pd.util.hash_pandas_object(table, index=False, categorize=False)
-    repeats = int(keys[held].isin(keys[~held]).sum())
-    if not repeats:
+    keys = row_keys(X)
+    if not (repeats := int(keys[held].isin(keys[~held]).sum())):
         return ""
     note = (
         f"{repeats} of the {held.sum()} held-out rows repeat a training row. Population bounds are "
         "for further draws from a source that repeats rows as often, and say nothing of new rows "
         "alone. If the repeats are copies, remove them and fit again."
     )
-    if repeats > held.sum() / 10 and np.log(table.nunique()).sum() > 2 * np.log(len(X)):
+    if repeats > held.sum() / 10 and np.log(pd.DataFrame(X).nunique()).sum() > 2 * np.log(len(X)):
         warn(note, UserWarning, stacklevel=4)
     return note

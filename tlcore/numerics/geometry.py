@@ -17,7 +17,6 @@ def signed_rows(X: Array, signs: Array, intercept: bool) -> Array:
 
 
 def split_vector(v: Array, intercept: bool) -> tuple[Array, float]:
-    """The normal and the intercept that ``v`` stands for."""
     return (v[:-1], float(v[-1])) if intercept else (v, 0.0)
 
 

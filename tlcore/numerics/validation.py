@@ -1,8 +1,9 @@
-"""The one validation step behind every public entry point."""
+"""What every public entry point does first: check its input, and turn its seed into a stream."""
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import partial
+from hashlib import sha256
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,19 +18,29 @@ Array = NDArray[Any]
 Seed = int | np.random.Generator | np.random.RandomState | None
 
 CHUNK_VALUES = 2**19  # numbers held at once by a streaming pass: 4 MB, which stays in cache
+MISSING = "NaN (an empty cell) or infinity, first in row {} counting from 0. Mend or drop the row."
 
 
-def row_chunks(n_rows: int, width: int) -> Iterator[slice]:
+def require(condition: Any, message: str) -> None:
+    """Raise ``ValueError`` unless the condition holds."""
+    if not condition:
+        raise ValueError(message)
+
+
+def row_chunks(n_rows: int, width: int, least: int = 1024) -> Iterator[slice]:
     """Cut rows into slices small enough to expand to ``width`` numbers each."""
-    step = max(CHUNK_VALUES // max(width, 1), 1024)
+    step = max(CHUNK_VALUES // max(width, 1), least)
     return (slice(start, start + step) for start in range(0, n_rows, step))
+
+
+def headers(X: Any) -> list[str] | None:
+    """The quoted names of a table's columns, if it has any."""
+    return [repr(str(name)) for name in X.columns] if hasattr(X, "columns") else None
 
 
 def column_names(X: Any) -> list[str]:
     """Name each column for messages: its quoted header, or else its position."""
-    if hasattr(X, "columns"):
-        return [repr(str(name)) for name in X.columns]
-    return [str(position) for position in range(np.shape(X)[1])]
+    return headers(X) or [str(position) for position in range(np.shape(X)[1])]
 
 
 def check_points(X: Any, estimator: Any = None, *, reset: bool = True, cast: bool = True) -> Array:
@@ -47,17 +58,12 @@ def check_points(X: Any, estimator: Any = None, *, reset: bool = True, cast: boo
         points = read(X, dtype=None if keep_type else np.float64, ensure_all_finite=False)
     except OverflowError:
         raise ValueError("X holds a number too large for float64. Rescale its column.") from None
-    if np.ma.is_masked(X):
-        raise ValueError("X has masked values. Fill them in or remove their rows.")
+    require(not np.ma.is_masked(X), "X has masked values. Fill them in or remove their rows.")
     for rows in row_chunks(*points.shape):
-        finite = np.isfinite(points[rows])
-        if not finite.all():
+        if not (finite := np.isfinite(points[rows])).all():
             row, column = np.argwhere(~finite)[0]
             name = column_names(X if hasattr(X, "columns") else points)[column]
-            raise ValueError(
-                f"Column {name} holds NaN (an empty cell) or infinity, first in row "
-                f"{rows.start + row} counting from 0. Fill it in or remove the row."
-            )
+            raise ValueError(f"Column {name} holds {MISSING.format(rows.start + row)}")
     if table is not None:
         _refuse_rounding(table, points)
     return points
@@ -107,17 +113,13 @@ def _refuse_text(table: pd.DataFrame, strict: bool) -> None:
 
 def check_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     """Return the two classes in order, and the labels as -1.0 (first class) or +1.0."""
-    if y is None:
-        raise ValueError("This method requires y to be passed, but the target y is None.")
+    require(y is not None, "This method requires y to be passed, but the target y is None.")
     labels = column_or_1d(y, warn=True)
     if len(labels) != n_rows:
         raise ValueError(f"The lengths differ: X has {n_rows} rows and y has {len(labels)} labels.")
     missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
     if missing.any():
-        raise ValueError(
-            f"Input y contains NaN (an empty cell) or infinity, first in row {missing.argmax()} "
-            "counting from 0. Fill it in or remove the row."
-        )
+        raise ValueError(f"Input y contains {MISSING.format(missing.argmax())}")
     distinct = pd.unique(labels).astype(labels.dtype)
     if len({isinstance(value, str) for value in distinct[:3]}) > 1:
         raise ValueError(f"The labels mix text and numbers: {distinct[:3].tolist()}.")
@@ -143,8 +145,7 @@ def check_integer(name: str, value: Any, low: int = 1, high: float = np.inf) -> 
 
 def check_jobs(n_jobs: Any) -> int:
     """Return a number of workers in joblib's convention, where -1 means one on each core."""
-    if check_integer("n_jobs", n_jobs, -1024) == 0:
-        raise ValueError("n_jobs must not be 0. Use 1 for one core, or -1 for all.")
+    require(check_integer("n_jobs", n_jobs, -1024), "n_jobs must not be 0. Use 1, or -1 for all.")
     return int(n_jobs)
 
 
@@ -162,7 +163,6 @@ def check_number(
 
 
 def check_choice(name: str, value: Any, choices: Any) -> None:
-    """Raise unless ``value`` is one of ``choices``."""
     if value not in list(choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
@@ -172,7 +172,16 @@ def check_direction(direction: Any, dimension: int) -> Array:
     vector = np.asarray(direction, dtype=np.float64).ravel()
     if len(vector) != dimension:
         raise ValueError(f"direction has {len(vector)} entries, but there are {dimension} columns.")
-    if not np.isfinite(vector).all() or not vector.any():
-        raise ValueError("direction must be finite and not zero.")
+    require(np.isfinite(vector).all() and vector.any(), "direction must be finite and not zero.")
     vector = vector / np.abs(vector).max()
     return vector / np.linalg.norm(vector)
+
+
+def own_stream(random_state: Seed, purpose: str) -> np.random.Generator:
+    """The generator for one seed and one purpose.
+
+    Users shuffle and draw their rows with ``default_rng(0)`` too. A holdout cut by that same stream
+    would depend on the labels, and the bounds that rest on it would be false.
+    """
+    entropy = int(np.random.default_rng(random_state).integers(2**63))
+    return np.random.default_rng([entropy, *sha256(purpose.encode()).digest()[:16]])

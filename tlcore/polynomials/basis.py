@@ -11,13 +11,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.polynomial.polynomial import polyvander
 
-from tlcore.numerics.validation import (
-    CHUNK_VALUES,
-    Array,
-    check_choice,
-    check_integer,
-    check_points,
-)
+from tlcore.numerics.validation import Array, check_choice, check_integer, check_points, row_chunks
 
 Family = Literal["hermite", "parity", "monomial"]
 
@@ -45,17 +39,11 @@ class Basis:
     lower degree is a prefix. The ``"monomial"`` family is not orthonormal; it is here for the
     survey's literal tests.
 
-    Parameters
-    ----------
-    d : int
-        The number of variables.
-    degree : int
-        The highest total degree.
-    family : {"hermite", "parity", "monomial"}
-        The one-variable polynomials.
+    Args:
+        d: The number of variables.
+        degree: The highest total degree.
+        family ({"hermite", "parity", "monomial"}): The one-variable polynomials.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> tl.Basis(d=2, degree=2).terms
     [(), (0,), (1,), (0, 0), (0, 1), (1, 1)]
@@ -131,16 +119,12 @@ class Basis:
 class Polynomial:
     """A polynomial in a :class:`Basis`. Call it on a matrix of rows to evaluate it.
 
-    Parameters
-    ----------
-    basis : Basis
-        The terms.
-    coef : ndarray
-        One coefficient for each term.
-    standardise : callable, optional
-        Maps rows to the coordinates in which the basis is written.
-    corrections : tuple of ndarray
-        Further digits of ``coef``. They matter at distant rows, where huge terms cancel.
+    Args:
+        basis (Basis): The terms.
+        coef (ndarray): One coefficient for each term.
+        standardise (callable): Maps rows to the coordinates in which the basis is written.
+        corrections (tuple of ndarray): Further digits of ``coef``. They matter at distant rows,
+            where huge terms cancel.
     """
 
     basis: Basis
@@ -152,12 +136,9 @@ class Polynomial:
         points = check_points(X, cast=False)
         if points.shape[1] != self.basis.d:
             raise ValueError(f"X has {points.shape[1]} columns; expected {self.basis.d}.")
-        values, step = np.empty(len(points)), max(CHUNK_VALUES // self.basis.size, 64)
-        for start in range(0, len(points), step):
-            rows = slice(start, start + step)
-            chunk = self.standardise(points[rows]) if self.standardise else points[rows]
-            values[rows] = self.combine(self.basis.features(chunk))
-        return values
+        chunks = (points[rows] for rows in row_chunks(len(points), self.basis.size, least=64))
+        features = map(self.basis.features, map(self.standardise or np.asarray, chunks))
+        return np.concatenate([self.combine(each) for each in features])
 
     def combine(self, features: Array) -> Array:
         """The values at rows whose features are given."""

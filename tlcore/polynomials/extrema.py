@@ -20,12 +20,6 @@ def largest_value(
 
     Beyond the roots of its derivative a polynomial is monotone. The rest of the range is halved
     until, on every piece, Taylor's expansion rules out a value above the largest one seen.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> largest_value(np.array([[0.0, 2, -1], [0, 1, 0]]), 0, np.inf).round(5)
-    array([ 1., inf])
     """
     count, terms = polynomials.shape
     low, high = np.broadcast_to(low, count), np.broadcast_to(high, count)

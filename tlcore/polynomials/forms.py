@@ -21,34 +21,23 @@ class Forms:
     """The linear maps between polynomials in a unit vector ``u`` and their Gram matrices.
 
     Put ``w = (1, u)``, of length ``D``, and ``h = degree / 2``. Let ``f(w)`` list the monomials of
-    degree ``h`` in ``w``, each times the root of its multinomial coefficient, so that
-    ``|f(w)|^2 = |w|^degree = 2^h``. A symmetric matrix ``G`` stands for the polynomial
-    ``f(w) @ G @ f(w)``, which is at least ``2^h`` times the least eigenvalue of ``G``.
-    The sparse maps act on matrices laid out as vectors.
-
-    Attributes
-    ----------
-    factors, weights : array
-        Entry ``p`` of ``f(w)`` is ``weights[p] * w[factors[:, p]].prod()``.
-    fold : sparse array
-        One row for each monomial of the full degree; the rows are orthonormal. ``fold.T @ fold``
-        averages the entries that stand for the same monomial, which keeps the polynomial.
-    degrees : list of slice
-        The rows of ``fold`` that have degree 0, 1, 2, ... in ``u``.
-    vanishing : sparse array
-        Each column is a Gram matrix of a monomial times ``|u|^2 - 1``, which is 0 on the sphere.
-        The first half of the columns put both factors of each ``w[i]^2`` on one side of the
-        matrix, and the second half put one on each side.
+    degree ``h`` in ``w``, each times the root of its multinomial coefficient, so that ``|f(w)|^2 =
+    |w|^degree = 2^h``. A symmetric matrix ``G`` stands for the polynomial ``f(w) @ G @ f(w)``,
+    which is at least ``2^h`` times the least eigenvalue of ``G``. The sparse maps act on matrices
+    laid out as vectors.
     """
 
     def __init__(self, D: int, degree: int) -> None:
         self.D, self.degree, half = D, degree, degree // 2
         self.side = side = matrix_side(D, degree)
         self.radius, self.norm_squared = np.sqrt(D - 1), 2.0**half
+        # Entry p of f(w) is weights[p] * w[factors[:, p]].prod().
         self.factors = self._monomials(half)
         _, orders = np.unique(self._keys(*np.indices((D,) * half)), return_counts=True)
         self.weights = np.sqrt(orders)
 
+        # `fold` has an orthonormal row for each monomial of the full degree, and `degrees` sorts
+        # them by degree in u. fold.T @ fold averages the entries that stand for one monomial.
         cell_keys = self._keys(*self.factors[:, :, None], *self.factors)
         keys, monomial = np.unique(cell_keys.ravel(), return_inverse=True)
         entries = np.outer(self.weights, self.weights).ravel()
@@ -57,6 +46,8 @@ class Forms:
         ends = np.searchsorted(keys, D ** np.arange(degree + 1))
         self.degrees = [slice(start, end) for start, end in zip([0, *ends], ends)]
 
+        # A column of `vanishing` is a Gram matrix of a monomial times |u|^2 - 1. The first half put
+        # both factors of each w[i]^2 on one side of the matrix, and the rest put one on each side.
         *rest, i = np.broadcast_arrays(*self._monomials(degree - 2), np.arange(D)[:, None])
         left = np.hstack([self._keys(*rest[:half]), self._keys(*rest[: half - 1], i)])
         right = np.hstack([self._keys(*rest[half:], i, i), self._keys(*rest[half - 1 :], i)])

@@ -30,23 +30,17 @@ SIDES = np.array([[1.0], [-1.0]])  # row 0 is about ``above``, row 1 about ``bel
 class L1Fit:
     """The result of :func:`l1_regression`.
 
-    Attributes
-    ----------
-    coef : ndarray
-        One coefficient for each feature.
-    loss : float
-        The mean absolute residual of ``coef``.
-    dual_bound : float
-        No real coefficients have a smaller loss, even if the solver stopped early. It is 0 if the
-        features seem dependent but are not proved so: huge coefficients might then do better.
-    rank : int
-        The number of directions in the features' span that the fit could resolve.
-    iterations : int
-        Steps of the solver.
-    converged : bool
-        Whether ``loss`` and ``dual_bound`` meet to the tolerance asked for.
-    solver_gap : float
-        How far the solver believes itself from the optimum in those directions. It proves nothing.
+    Attributes:
+        coef (ndarray): One coefficient for each feature.
+        loss (float): The mean absolute residual of ``coef``.
+        dual_bound (float): No real coefficients have a smaller loss, even if the solver stopped
+            early. It is 0 if the features seem dependent but are not proved so: huge coefficients
+            might then do better.
+        rank (int): The number of directions in the features' span that the fit could resolve.
+        iterations (int): Steps of the solver.
+        converged (bool): Whether ``loss`` and ``dual_bound`` meet to the tolerance asked for.
+        solver_gap (float): How far the solver believes itself from the optimum in those directions.
+            It proves nothing.
     """
 
     coef: Array
@@ -72,19 +66,12 @@ def l1_regression(features: Any, y: Any, *, tolerance: float = 1e-7, max_iter: i
 
     No intercept is added. The features may be singular. The cost is some 10 to 30 Gram matrices.
 
-    Parameters
-    ----------
-    features : array or DataFrame
-        One row for each observation.
-    y : array
-        One target for each row.
-    tolerance : float
-        The relative gap between the loss and its dual bound at which to stop.
-    max_iter : int
-        The most steps to take.
+    Args:
+        features (array or DataFrame): One row for each observation.
+        y (array): One target for each row.
+        tolerance: The relative gap between the loss and its dual bound at which to stop.
+        max_iter: The most steps to take.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> fit = tl.l1_regression(np.ones((3, 1)), [1.0, 2.0, 9.0])  # the median
@@ -176,22 +163,15 @@ def _orthonormalise(design: Array) -> tuple[Array, Array, Array]:
 
 
 def _factor(Q: Array, single: Array, weights: Array) -> Array:
-    """The Cholesky factor of ``Q^T diag(weights) Q``, accurate enough for a Newton step.
-
-    Most rows have similar weights, and their share is summed in single precision at twice the
-    speed. The few heavy rows that cause the ill-conditioning are summed in double precision.
-    """
+    """The Cholesky factor of ``Q^T diag(weights) Q``, accurate enough for a Newton step."""
 
     def gram(rows: Array, row_weights: Array) -> Array:
         roots = np.sqrt(row_weights).astype(rows.dtype)[:, None]
-        total = np.zeros((Q.shape[1], Q.shape[1]))
-        for chunk in row_chunks(*rows.shape):
-            weighted = rows[chunk] * roots[chunk]
-            total += weighted.T @ weighted
-        return total
+        parts = (rows[chunk] * roots[chunk] for chunk in row_chunks(*rows.shape))
+        return sum((part.T @ part for part in parts), np.zeros((Q.shape[1], Q.shape[1])))
 
-    cutoff = 300 * np.median(weights)
-    heavy = weights > cutoff
+    # Only the few heavy rows, which cause the ill-conditioning, need slow double precision.
+    heavy = weights > (cutoff := 300 * np.median(weights))
     # Weights are floored at a harmless size, because denormal numbers are slow.
     light = np.where(heavy, 0, np.maximum(weights / cutoff, 1e-12))
     normal = cutoff * gram(single, light) + gram(Q[heavy], weights[heavy])

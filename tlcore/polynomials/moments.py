@@ -10,10 +10,10 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy import sparse
 
-from tlcore.numerics.validation import Array, row_chunks
-from tlcore.polynomials.basis import MAX_TERMS, Basis
+from tlcore.numerics.validation import Array, require, row_chunks
+from tlcore.polynomials.basis import Basis
 
-MAX_MOMENTS = MAX_TERMS
+Standardise = Callable[[Array], Array] | None
 BLOCK_ROWS = 2**16  # fixed, so that rounding does not depend on the number of workers
 
 
@@ -32,39 +32,29 @@ class Moments:
         self._sums = np.zeros((lower.size, self._upper_half.size))
 
     @classmethod
-    def of(
-        cls, X: Array, basis: Basis, standardise: Callable[[Array], Array] | None = None
-    ) -> Self:
+    def of(cls, X: Array, basis: Basis, standardise: Standardise = None) -> Self:
         """Accumulate all of ``X``, on as many workers as ``joblib.parallel_config`` sets."""
-        empty = cls(basis)
         blocks = Parallel(prefer="threads", return_as="generator")(
             delayed(cls(basis).add)(X[start : start + BLOCK_ROWS], standardise=standardise)
             for start in range(0, len(X), BLOCK_ROWS)
         )
-        return sum(blocks, empty)
+        return sum(blocks, cls(basis))
 
-    def add(
-        self,
-        X: Array,
-        weights: Array | None = None,
-        standardise: Callable[[Array], Array] | None = None,
-    ) -> Self:
+    @np.errstate(over="ignore", invalid="ignore")
+    def add(self, X: Array, weights: Array | None = None, standardise: Standardise = None) -> Self:
         """Take in more rows, with optional nonnegative weights. Overflow leaves infinite sums."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            for rows in row_chunks(len(X), self._upper_half.size):
-                chunk = standardise(X[rows]) if standardise else X[rows]
-                features = self._upper_half.features(chunk)
-                if weights is not None:
-                    features *= np.sqrt(weights[rows, None])
-                self._sums += features[:, : len(self._sums)].T @ features
+        for rows in row_chunks(len(X), self._upper_half.size):
+            features = self._upper_half.features(standardise(X[rows]) if standardise else X[rows])
+            if weights is not None:
+                features *= np.sqrt(weights[rows, None])
+            self._sums += features[:, : len(self._sums)].T @ features
         return self
 
+    @np.errstate(over="ignore", invalid="ignore")
     def __add__(self, other: Self) -> Self:
-        if other.basis != self.basis:
-            raise ValueError(f"Cannot merge moments in {self.basis} and {other.basis}.")
+        require(other.basis == self.basis, "Cannot merge moments in different bases.")
         merged = copy(self)
-        with np.errstate(over="ignore", invalid="ignore"):
-            merged._sums = self._sums + other._sums
+        merged._sums = self._sums + other._sums
         return merged
 
     @property

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tlcore.numerics.arithmetic import echelon, remainder, residues
-from tlcore.numerics.integers import integer_rows, spanning_columns
+from tlcore.numerics.arithmetic import echelon, integer_rows, remainder, residues, spanning_columns
 from tlcore.numerics.validation import Array
 
 PRIME = 2**20 - 3  # 4,096 products of residues add up exactly

@@ -36,23 +36,16 @@ class Sandwich:
     standard Gaussian (Szego, *Orthogonal Polynomials*, on the separation theorem). The difference
     is a perfect square. An odd degree gives the same pair as the even degree below it.
 
-    Parameters
-    ----------
-    degree : int
-        The degree of both polynomials, at most 200.
-    threshold : float
-        The place t of the step.
+    Args:
+        degree: The degree of both polynomials, at most 200.
+        threshold: The place t of the step.
 
-    Attributes
-    ----------
-    gap : float
-        The Gaussian mean of ``upper - lower``.
-    nodes, weights : ndarray
-        The atomic law on which both polynomials touch the step. It has the Gaussian's moments up
-        to degree ``2 * len(nodes) - 2``, and puts mass ``gap`` on the threshold.
+    Attributes:
+        gap (float): The Gaussian mean of ``upper - lower``.
+        nodes, weights (ndarray): The atomic law on which both polynomials touch the step. It has
+            the Gaussian's moments up to degree ``2 * len(nodes) - 2``, and puts mass ``gap`` on the
+            threshold.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> sandwich = tl.Sandwich(degree=4)
     >>> round(sandwich.gap, 4), sandwich.nodes.round(3)

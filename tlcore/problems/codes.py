@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
-from tlcore.numerics.validation import Array, check_integer, check_points
+from tlcore.numerics.validation import Array, check_integer, check_points, require
 from tlcore.polynomials.basis import Basis
 
 MAX_BITS = 20
@@ -26,8 +26,6 @@ class LinearCode:
     Bit 0 becomes +1 and bit 1 becomes -1. The product of a set of columns is then constant if those
     columns of the generator sum to zero, and unbiased otherwise.
 
-    Examples
-    --------
     >>> from tlcore.problems.codes import LinearCode
     >>> code = LinearCode.reed_muller(order=1, variables=4)
     >>> code.words().shape, code.independence()
@@ -36,8 +34,7 @@ class LinearCode:
 
     def __init__(self, generator: Any) -> None:
         self.generator = check_points(generator)
-        if not np.isin(self.generator, [0, 1]).all():
-            raise ValueError("generator must hold only 0 and 1.")
+        require(np.isin(self.generator, [0, 1]).all(), "generator must hold only 0 and 1.")
 
     @classmethod
     def even_parity(cls, d: int) -> Self:
@@ -52,8 +49,7 @@ class LinearCode:
         return cls([bits[:, list(term)].all(axis=1) for term in terms])
 
     def __call__(self, n: int, d: int, rng: Generator) -> Array:
-        if d != self.generator.shape[1]:
-            raise ValueError(f"This code has {self.generator.shape[1]} columns, not {d}.")
+        require(d == (width := self.generator.shape[1]), f"This code has {width} columns, not {d}.")
         return self._encode(rng.integers(2, size=(n, len(self.generator))))
 
     def words(self) -> Array:

@@ -26,8 +26,6 @@ Concept = Callable[[Array], Array]
 class Intersection:
     """The AND of the halfspaces ``normals[j] @ x >= thresholds[j]``.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> from tlcore.problems.concepts import Intersection
     >>> Intersection(np.eye(2), [0, -1])([[1, 0], [1, -2]])
@@ -67,8 +65,6 @@ class PolynomialThreshold:
 class DNF:
     """An OR of ANDs. Each term maps its columns to the sign that it requires.
 
-    Examples
-    --------
     >>> from tlcore.problems.concepts import DNF
     >>> DNF([{0: 1, 1: -1}, {2: 1}])([[1, -1, -1], [1, 1, -1]])
     array([ 1., -1.])
@@ -98,8 +94,6 @@ def tribes(width: int, count: int) -> DNF:
 class DecisionTree:
     """Read one column, and follow that branch. A branch is another tree, or a label of -1 or +1.
 
-    Examples
-    --------
     >>> from tlcore.problems.concepts import DecisionTree
     >>> DecisionTree(0, -1, DecisionTree(1, 1, -1))([[1, -1], [1, 1]])
     array([ 1., -1.])

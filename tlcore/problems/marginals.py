@@ -77,6 +77,5 @@ def contaminated(rate: float, distance: float, spread: float = 0.1, axis: int = 
 
 
 MARGINALS: dict[str, Marginal] = {
-    marginal.__name__: marginal
-    for marginal in (gaussian, uniform, laplace, logistic, hypercube, student, bimodal)
+    f.__name__: f for f in (gaussian, uniform, laplace, logistic, hypercube, student, bimodal)
 }

@@ -23,8 +23,7 @@ def sign(values: Array) -> Array:
 
 def _largest(values: Array, share: float, rng: Generator) -> Array:
     """Mark the given share of the values, largest first, breaking ties at random."""
-    count = round(share * len(values))
-    if count == 0:
+    if (count := round(share * len(values))) == 0:
         return np.zeros(len(values), dtype=bool)
     cut = np.partition(values, -count)[-count]
     marked = values > cut
@@ -57,6 +56,4 @@ def boundary(t: Array, s: Array, rate: float, rng: Generator) -> Array:
     return _largest(-np.abs(t), 2 * rate, rng) & (rng.random(len(t)) < 0.5)
 
 
-NOISES: dict[str, Noise] = {
-    noise.__name__: noise for noise in (random, massart, far, probit, boundary)
-}
+NOISES: dict[str, Noise] = {f.__name__: f for f in (random, massart, far, probit, boundary)}

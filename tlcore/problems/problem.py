@@ -21,23 +21,16 @@ from tlcore.problems.noise import NOISES, Noise, sign
 class Problem:
     """A source of labelled rows: ``sign(normal @ x - threshold)``, then label noise.
 
-    Parameters
-    ----------
-    d : int
-        Number of columns, at least 2.
-    marginal : str or callable
-        A name in ``tlcore.problems.marginals``, or a function ``(n, d, rng) -> X``.
-    noise : str or callable
-        A name in ``tlcore.problems.noise``, or a function ``(t, s, rate, rng) -> flipped``.
-    rate : float
-        The planted noise rate, at most 1/2. It bounds opt from above.
-    threshold : float
-        Distance of the planted boundary from the origin.
-    direction : array, optional
-        The planted normal. The first axis by default.
+    Args:
+        d: Number of columns, at least 2.
+        marginal (str or callable): A name in ``tlcore.problems.marginals``, or a function
+            ``(n, d, rng) -> X``.
+        noise (str or callable): A name in ``tlcore.problems.noise``, or a function
+            ``(t, s, rate, rng) -> flipped``.
+        rate: The planted noise rate, at most 1/2. It bounds opt from above.
+        threshold: Distance of the planted boundary from the origin.
+        direction (array): The planted normal. The first axis by default.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> problem = tl.Problem(d=5, noise="far", rate=0.05)
     >>> X, y = problem.sample(1000, random_state=0)

@@ -5,7 +5,7 @@ reference. It is the largest ``p(x)^2`` among polynomials of mean square 1, and 
 fixes how much the moments of an honest sample fluctuate.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from math import comb
 from typing import Any
@@ -15,8 +15,9 @@ from numpy.random import Generator
 from scipy import linalg, sparse
 from scipy.special import chdtri
 
-from tlcore.numerics.validation import Array, check_points, row_chunks
+from tlcore.numerics.validation import Array, check_points, require, row_chunks
 from tlcore.polynomials.basis import Basis, Family, hermite
+from tlcore.polynomials.moments import Moments
 from tlcore.problems import marginals
 
 DEFAULT_BOUND = 2.0  # on the ratio of mean squares, for the spectral tester and the filter
@@ -26,6 +27,9 @@ class Reference:
     """A distribution, described by the few facts that testers need."""
 
     family: Family = "hermite"
+    sample: Callable[..., Array]  # (n, d, rng) to rows
+    leverage_variance: Callable[..., float]  # of a basis, whose size is the leverage's mean
+    leverage_quantile: Callable[..., float]  # (basis, tail) to a value exceeded at most so often
 
     def basis(self, d: int, degree: int) -> Basis:
         """The basis in which to accumulate standardised rows."""
@@ -43,26 +47,21 @@ class Reference:
         """Say why ``X`` plainly cannot come from this distribution, if that is so."""
         return None
 
-    def sample(self, n: int, d: int, rng: Generator) -> Array:
-        """Draw rows."""
-        raise NotImplementedError
+    def features(self, basis: Basis, X: Array) -> Iterator[tuple[slice, Array]]:
+        """The basis at the standardised rows, a chunk at a time."""
+        for rows in row_chunks(len(X), basis.size):
+            yield rows, basis.features(self.standardise(X[rows]))
+
+    def gram(self, basis: Basis, X: Array) -> Array:
+        """The sample mean of the product of every two terms."""
+        return Moments.of(X, self.basis(basis.d, 2 * basis.degree), self.standardise).gram
 
     def leverage(self, basis: Basis, X: Array) -> Array:
-        """The leverage of each row."""
-        orthonormaliser = self.orthonormaliser(basis)
-        leverage = np.empty(len(X))
-        for rows in row_chunks(len(X), basis.size):
-            features = orthonormaliser @ basis.features(self.standardise(X[rows])).T
-            leverage[rows] = np.einsum("ij,ij->j", features, features)
+        orthonormaliser, leverage = self.orthonormaliser(basis), np.empty(len(X))
+        for rows, features in self.features(basis, X):
+            orthonormal = orthonormaliser @ features.T
+            leverage[rows] = np.einsum("ij,ij->j", orthonormal, orthonormal)
         return leverage
-
-    def leverage_variance(self, basis: Basis) -> float:
-        """The variance of the leverage. Its mean is ``basis.size``."""
-        raise NotImplementedError
-
-    def leverage_quantile(self, basis: Basis, tail: float) -> float:
-        """A value that the leverage exceeds with probability at most ``tail``."""
-        raise NotImplementedError
 
 
 class Gaussian(Reference):
@@ -70,12 +69,9 @@ class Gaussian(Reference):
 
     Stated false-alarm rates hold when both are fixed before the sample is seen.
 
-    Parameters
-    ----------
-    mean : array, optional
-        One entry for each column.
-    covariance : array, optional
-        A symmetric, positive definite matrix.
+    Args:
+        mean (array): One entry for each column.
+        covariance (array): A symmetric, positive definite matrix.
     """
 
     def __init__(self, mean: Any = None, covariance: Any = None) -> None:
@@ -83,12 +79,9 @@ class Gaussian(Reference):
         self.covariance = None if covariance is None else check_points(covariance)
         self._root = None
         if self.covariance is not None:
-            if not linalg.issymmetric(self.covariance, rtol=1e-8, atol=0):
-                raise ValueError("covariance must be symmetric.")
-            try:
-                self._root = linalg.cholesky(self.covariance)
-            except linalg.LinAlgError:
-                raise ValueError("covariance must be positive definite.") from None
+            symmetric = linalg.issymmetric(self.covariance, rtol=1e-8, atol=0)
+            self._root, failed = linalg.lapack.dpotrf(self.covariance)
+            require(symmetric and not failed, "covariance must be symmetric and positive definite.")
 
     def __repr__(self) -> str:
         given = [name for name in ("mean", "covariance") if getattr(self, name) is not None]

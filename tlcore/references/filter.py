@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from tlcore.numerics.streams import own_stream
 from tlcore.numerics.validation import (
     Array,
     Seed,
     check_integer,
     check_number,
     check_points,
+    own_stream,
     row_chunks,
 )
 from tlcore.polynomials.basis import Polynomial
@@ -45,30 +45,20 @@ class SpectralFilter(BaseEstimator):
     that they pass the tester as they stand; and of the valid levels we take the one where the
     sample's excess is largest. Each round costs one pass. Far from the reference, all rows may go.
 
-    Parameters
-    ----------
-    degree : int
-        The highest degree of p.
-    bound : float
-        The top eigenvalue at which to stop.
-    reference : Gaussian, Hypercube or Empirical, optional
-        The standard Gaussian by default.
-    slack : float
-        The share of the reference that the leverage cap may remove.
-    random_state : int, optional
-        Seeds the reference sample from which tails are estimated.
+    Args:
+        degree: The highest degree of p.
+        bound: The top eigenvalue at which to stop.
+        reference (Gaussian, Hypercube or Empirical): The standard Gaussian by default.
+        slack: The share of the reference that the leverage cap may remove.
+        random_state: Seeds the reference sample from which tails are estimated.
 
-    Attributes
-    ----------
-    inflation_ : float
-        The top eigenvalue on the kept rows, at most ``bound``. Soundness rests on this alone.
-    removed_ : float
-        The share of the fitted rows that was removed.
-    cuts_ : list of (Polynomial, float)
-        A row is kept if it is under the cap and every ``p(x)^2`` is at most its level.
+    Attributes:
+        inflation_ (float): The top eigenvalue on the kept rows, at most ``bound``. Soundness rests
+            on this alone.
+        removed_ (float): The share of the fitted rows that was removed.
+        cuts_ (list of (Polynomial, float)): A row is kept if it is under the cap and every
+            ``p(x)^2`` is at most its level.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X = np.random.default_rng(0).standard_normal((20_000, 3))
@@ -93,10 +83,9 @@ class SpectralFilter(BaseEstimator):
         reference = self.reference_ = check_reference(self.reference)
         basis = self.basis_ = reference.basis(points.shape[1], check_integer("degree", self.degree))
         basis.check_size()
-        squares = reference.basis(basis.d, 2 * basis.degree)
 
         def total(rows: Array) -> Array:
-            moments = Moments(squares)
+            moments = Moments(reference.basis(basis.d, 2 * basis.degree))
             for chunk in row_chunks(len(rows), basis.d):
                 moments.add(points[rows[chunk]], standardise=reference.standardise)
             return moments.gram * moments.count
@@ -124,6 +113,7 @@ class SpectralFilter(BaseEstimator):
         self.removed_ = 1 - len(kept) / len(points)
         return self
 
+    @np.errstate(over="ignore", invalid="ignore")
     def keep(self, X: Any) -> Array:
         """A boolean mask of the rows to keep. The rows may be new ones."""
         check_is_fitted(self)
@@ -131,20 +121,16 @@ class SpectralFilter(BaseEstimator):
         mask = self._under_cap(points)
         if self.cuts_:
             coefs = np.column_stack([polynomial.coef for polynomial, _ in self.cuts_])
-            levels = np.array([level for _, level in self.cuts_])
-            with np.errstate(over="ignore", invalid="ignore"):
-                for rows in row_chunks(len(points), self.basis_.size + len(levels)):
-                    features = self.basis_.features(self.reference_.standardise(points[rows]))
-                    mask[rows] &= ((features @ coefs) ** 2 <= levels).all(axis=1)
+            for rows, features in self.reference_.features(self.basis_, points):
+                mask[rows] &= ((features @ coefs) ** 2 <= [cut for _, cut in self.cuts_]).all(
+                    axis=1
+                )
         return mask
 
+    @np.errstate(over="ignore", invalid="ignore")  # a row that overflows is not kept
     def _under_cap(self, X: Array) -> Array:
-        mask = np.empty(len(X), dtype=bool)
-        with np.errstate(over="ignore", invalid="ignore"):  # a row that overflows is not kept
-            for rows in row_chunks(*X.shape):
-                leverage = self.reference_.leverage(self.basis_, X[rows])
-                mask[rows] = leverage <= self.cap_ * (1 + 1e-9)
-        return mask
+        parts = (self.reference_.leverage(self.basis_, X[rows]) for rows in row_chunks(*X.shape))
+        return np.concatenate([leverage <= self.cap_ * (1 + 1e-9) for leverage in parts])
 
 
 def _level(values: Array, honest: Array, bound: float) -> float:

@@ -4,8 +4,8 @@ from math import comb
 
 import numpy as np
 
+from tlcore.numerics.arithmetic import restrict
 from tlcore.numerics.budget import CALL, INTEGER, Budget
-from tlcore.numerics.integers import restrict
 from tlcore.numerics.validation import Array
 
 WORD = 256  # bits beyond which the cost of a product grows as their square

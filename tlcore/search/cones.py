@@ -1,7 +1,5 @@
 """Exact search in few dimensions: branch and bound over cones of directions.
 
-Why the bound holds
--------------------
 The rows are those of :mod:`~tlcore.search.rows`, and only generic vectors matter.
 
 1. *Cover.* The vectors ``e_1, ..., e_D, -(e_1 + ... + e_D)``, D at a time, span cones that cover
@@ -27,8 +25,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tlcore.numerics.arithmetic import integer_rows
 from tlcore.numerics.budget import CALL, ENTRY, INTEGER, Budget, Unfinished
-from tlcore.numerics.integers import integer_rows
 from tlcore.numerics.validation import Array
 from tlcore.search.arrangement import best_cell, enumeration_cost
 from tlcore.search.bisection import DEPTH, MAX_COLUMNS, SLOW, bisect, exact_vertices, first_cone

@@ -6,14 +6,14 @@ from contextlib import suppress
 import numpy as np
 from numpy.random import Generator
 
+from tlcore.numerics.arithmetic import rounded_rows
 from tlcore.numerics.budget import CALL, INTEGER, Budget, Unfinished
 from tlcore.numerics.geometry import count_errors, thin_cell, whitening
-from tlcore.numerics.integers import rounded_rows
 from tlcore.numerics.validation import Array
 from tlcore.search.bisection import MAX_COLUMNS
 from tlcore.search.cones import ConeSearch
 from tlcore.search.hitting import hit_conflicts
-from tlcore.search.local import LEAST_START, affordable_rows, least_work, search_halfspace
+from tlcore.search.local import affordable_rows, least_work, search_halfspace
 from tlcore.search.rows import Cell, Rows, prepare
 
 FIRST_TRY = 2.0  # work allowed for going straight to the optimum
@@ -129,7 +129,7 @@ def fewest_errors(
     Z: Array, budget: Budget, rng: Generator, exact: Array | None = None
 ) -> ExactSearch:
     """Search until the optimum is proved or the budget ends. ``exact`` is as for ``bounds``."""
-    rows = affordable_rows(Z, max(budget.remaining / 2, LEAST_START), rng)
+    rows = affordable_rows(Z, budget, rng)
     # In few dimensions the exact search finds good halfspaces sooner than a local one.
     glance = min(CALL * 4 ** min(Z.shape[1], 9), budget.remaining / 2)
     v = search_halfspace(rows, rng, Budget(max_work=glance, parent=budget))

@@ -1,7 +1,5 @@
 """Exact search for few errors in any dimension: branch on which row of a conflict is wrong.
 
-Why the bound holds
--------------------
 The rows are those of :mod:`~tlcore.search.rows`. A *conflict* is a set of rows that no vector
 gets all right. A node of the search stands for the vectors that err on its *dropped* rows and are
 right on its *kept* rows; other rows are *free*. Given a conflict without dropped rows, such a
@@ -19,11 +17,11 @@ from itertools import takewhile
 
 import numpy as np
 
+from tlcore.numerics.arithmetic import cancels, elimination_cost, integer_rows
 from tlcore.numerics.budget import CALL, ENTRY, Budget, Unfinished
 from tlcore.numerics.conflicts import have_one_sign
 from tlcore.numerics.geometry import nearest_mixture, widest_separator
-from tlcore.numerics.integers import cancels, elimination_cost, integer_rows
-from tlcore.numerics.validation import Array, row_chunks
+from tlcore.numerics.validation import Array, require, row_chunks
 from tlcore.search.rows import TOLERANCE, Cell, Rows
 
 CLEAR = 1e-6  # a conflict of full size with no smaller multiplier can wait to be proved in bulk
@@ -65,8 +63,8 @@ def replay_conflicts(rows: Rows, budget: Budget, limit: int, log: list[int]) -> 
 
     def read(usable: Array) -> list[int]:
         members = list(takewhile(lambda row: row != END, entries))
-        if not all(0 <= row < len(usable) and usable[row] for row in members):
-            raise ValueError("A conflict names a row that it may not use.")
+        allowed = (0 <= row < len(usable) and usable[row] for row in members)
+        require(all(allowed), "A conflict names a row that it may not use.")
         listed.append(members)
         return members
 

@@ -23,9 +23,9 @@ def least_work(n: int, D: int) -> float:
     return ENTRY * (n * D * (rank / 2 + 50) + 2 * rank**2 * min(n, SAMPLE_ROWS // 4))
 
 
-def affordable_rows(Z: Array, work: float, rng: Generator) -> Array:
-    """All rows, or as many random ones as a search can begin on for this much work."""
-    size = len(Z)
+def affordable_rows(Z: Array, budget: Budget, rng: Generator) -> Array:
+    """All rows, or as many random ones as a search can begin on for half of the budget."""
+    size, work = len(Z), max(budget.remaining / 2, LEAST_START)
     while size > WIDE and least_work(size, Z.shape[1]) > work:
         size //= 2
     return _sample(Z, size, rng)

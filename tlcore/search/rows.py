@@ -1,7 +1,5 @@
 """Rows made ready for an exact search, with the least number of errors unchanged.
 
-Why nothing changes
--------------------
 A vector v errs on a row z when ``v @ z <= 0``. All statements are about the exact values of the
 rows, which are floats or Python integers. A small move of v keeps every row that was right, so it
 is enough to bound the errors of *generic* v: those off any given finite set of hyperplanes.
@@ -19,15 +17,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tlcore.numerics.budget import CALL, INTEGER, Budget
-from tlcore.numerics.geometry import whitening
-from tlcore.numerics.integers import (
+from tlcore.numerics.arithmetic import (
     elimination_cost,
     integer_matrix,
     integer_rows,
     rounded_rows,
     spanning_columns,
 )
+from tlcore.numerics.budget import CALL, INTEGER, Budget
+from tlcore.numerics.geometry import whitening
 from tlcore.numerics.rounding import rounding_error
 from tlcore.numerics.validation import Array
 

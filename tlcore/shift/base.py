@@ -9,8 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tlcore.learners.base import BinaryClassifier
 from tlcore.numerics.confidence import note_repeats
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, check_number, check_points
+from tlcore.numerics.validation import Array, check_number, check_points, own_stream
 from tlcore.testers.outcome import Outcome
 
 TOP_SHARES = 0.5 ** np.arange(1, 11)
@@ -24,16 +23,12 @@ class ShiftOutcome(Outcome):
     show a shift, and ``inconclusive`` if they do not. The ``witness`` is the :class:`Outcome` of
     that test for shift. Both bounds hold whatever the verdict, under ``conditions``.
 
-    Attributes
-    ----------
-    error_bound : float
-        The predictions are wrong on at most this share of the test rows.
-    answered : ndarray of bool
-        The rows on which the learner need not abstain.
-    answered_error_bound : float
-        At most this share of the test rows is both answered and wrong.
-    conditions : str
-        What the bounds assume. Unlabelled rows cannot confirm it.
+    Attributes:
+        error_bound (float): The predictions are wrong on at most this share of the test rows.
+        answered (ndarray of bool): The rows on which the learner need not abstain.
+        answered_error_bound (float): At most this share of the test rows is both answered and
+            wrong.
+        conditions (str): What the bounds assume. Unlabelled rows cannot confirm it.
     """
 
     error_bound: float = 1.0
@@ -50,7 +45,7 @@ class Finding(NamedTuple):
 
     error_bound: float
     shift: Outcome
-    answered: Array | None = None
+    answered: Array | bool = True
     answered_error_bound: float = 1.0
 
 
@@ -82,18 +77,15 @@ class ShiftLearner(BinaryClassifier):
     ) -> ShiftOutcome:
         """Bound the error of :meth:`predict` on the rows of ``X``, without their labels.
 
-        Parameters
-        ----------
-        X : array or DataFrame
-            Any rows, however shifted, that were chosen without seeing the training rows.
-        joint_error : float
-            What you assume, since it cannot be observed: some one concept's error on the training
-            distribution, plus its error on these rows, is at most this. At 0 it gives every label.
-        epsilon : float
-            The largest error bound to accept.
-        confidence : float
-            The bound holds with this probability over the training rows. With the same
-            probability, independent rows from the training marginal are not rejected.
+        Args:
+            X (array or DataFrame): Any rows, however shifted, that were chosen without seeing the
+                training rows.
+            joint_error: What you assume, since it cannot be observed: some one concept's error on
+                the training distribution, plus its error on these rows, is at most this. At 0 it
+                gives every label.
+            epsilon: The largest error bound to accept.
+            confidence: The bound holds with this probability over the training rows. With the same
+                probability, independent rows from the training marginal are not rejected.
         """
         check_is_fitted(self)
         points = check_points(X, self, reset=False)
@@ -104,8 +96,7 @@ class ShiftLearner(BinaryClassifier):
             with np.errstate(over="ignore", invalid="ignore"):
                 found = self._assess(points, joint_error, failure)
         except NoBound as obstacle:
-            nothing = np.zeros(len(points), dtype=bool)
-            found = Finding(1.0, Outcome("inconclusive", str(obstacle)), nothing)
+            found = Finding(1.0, Outcome("inconclusive", str(obstacle)), answered=False)
 
         bound = float(np.fmin(found.error_bound, 1))  # an overflow proves nothing
         verdict: Literal["accept", "reject", "inconclusive"] = "accept"
@@ -114,21 +105,15 @@ class ShiftLearner(BinaryClassifier):
             verdict = "reject" if found.shift.verdict == "reject" else "inconclusive"
             cause = "no shift was detected" if found.shift.accepted else found.shift.reason
             reason = f"the bound on the test error is {bound:.3g}, above {epsilon:.3g}; {cause}"
-        return ShiftOutcome(
-            verdict,
-            reason,
-            bound,
-            epsilon,
-            found.shift,
-            error_bound=bound,
-            answered=np.ones(len(points), dtype=bool) if found.answered is None else found.answered,
-            answered_error_bound=float(np.fmin(found.answered_error_bound, bound)),
-            conditions=(
-                f"The bound holds with confidence {confidence:g} if the best joint error of "
-                f"{self.concepts_} is at most {joint_error:g}, and the training rows are "
-                f"independent draws from {self.marginal_}. {self._repeats}"
-            ).strip(),
-        )
+        evidence: dict[str, Any] = {
+            "error_bound": bound,
+            "answered": np.full(len(points), found.answered),
+            "answered_error_bound": float(np.fmin(found.answered_error_bound, bound)),
+            "conditions": f"The bound holds with confidence {confidence:g} if the best joint error "
+            f"of {self.concepts_} is at most {joint_error:g}, and the training rows are "
+            f"independent draws from {self.marginal_}. {self._repeats}".strip(),
+        }
+        return ShiftOutcome(verdict, reason, bound, epsilon, found.shift, **evidence)
 
 
 def hold_out(signs: Array, most: float = np.inf) -> Array:

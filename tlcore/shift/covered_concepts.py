@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tlcore.numerics.validation import Array, column_names
+from tlcore.numerics.validation import Array, check_integer, column_names
 from tlcore.polynomials.sandwich import Sandwich
-from tlcore.references.distributions import Gaussian, Hypercube, Reference
-from tlcore.shift.base import NoBound, compare_regions
+from tlcore.references.distributions import Gaussian, Hypercube, Reference, check_reference
+from tlcore.shift.base import NoBound, ShiftLearner, compare_regions
 from tlcore.testers.moment import MomentTester
 from tlcore.testers.outcome import Outcome
 
@@ -37,21 +37,33 @@ def sandwiches(reference: Reference, degree: int) -> Sandwiches:
     return Sandwiches("halfspaces through the mean", sandwich.gap, *map(float, norms))
 
 
-def off_the_cube(reference: Reference, training: Array, X: Array, level: float) -> Outcome | None:
-    """Trees are polynomials only on the cube. If test rows leave it, test that for a shift."""
-    if not isinstance(reference, Hypercube):
-        return None
-    if objection := reference.objection(training, column_names(training)):
-        raise NoBound(f"in the training rows, {objection}")
-    off = (np.abs(X) != 1).any(axis=1)
-    shift = compare_regions(off, np.zeros(len(training)), level, "off the hypercube")
-    if off.any() and shift.accepted:
-        raise NoBound(f"in the test rows, {reference.objection(X, column_names(X))}")
-    return shift if off.any() else None
+class PolynomialShiftLearner(ShiftLearner):
+    """A learner whose bound rests on sandwiches of its ``degree`` under its ``reference``."""
 
+    degree: int
+    reference: Reference | None
 
-def misfit(reference: Reference, training: Array, degree: int, level: float) -> Outcome | None:
-    """Name the training rows as the cause of a poor bound, if they do not fit the reference."""
-    found = MomentTester(degree, reference=reference, false_alarm=level).test(training)
-    reason = f"the training rows do not fit {reference!r}: {found.reason}"
-    return Outcome("inconclusive", reason) if found.verdict == "reject" else None
+    def _cover(self, d: int) -> None:
+        self.reference_ = check_reference(self.reference)
+        self.basis_ = self.reference_.basis(d, check_integer("degree", self.degree))
+        self.basis_.check_size()
+        self.sandwiches_ = sandwiches(self.reference_, self.basis_.degree)
+        self.concepts_ = self.sandwiches_.concepts
+
+    def _off_the_cube(self, training: Array, X: Array, level: float) -> Outcome | None:
+        """Trees are polynomials only on the cube. If test rows leave it, test that for a shift."""
+        if not isinstance(cube := self.reference_, Hypercube):
+            return None
+        if objection := cube.objection(training, column_names(training)):
+            raise NoBound(f"in the training rows, {objection}")
+        off = (np.abs(X) != 1).any(axis=1)
+        shift = compare_regions(off, np.zeros(len(training)), level, "off the hypercube")
+        if off.any() and shift.accepted:
+            raise NoBound(f"in the test rows, {cube.objection(X, column_names(X))}")
+        return shift if off.any() else None
+
+    def _misfit(self, training: Array, degree: int, level: float) -> Outcome | None:
+        """Name the training rows as the cause of a poor bound, if they do not fit the reference."""
+        found = MomentTester(degree, reference=self.reference_, false_alarm=level).test(training)
+        reason = f"the training rows do not fit {self.reference_!r}: {found.reason}"
+        return Outcome("inconclusive", reason) if found.verdict == "reject" else None

@@ -8,22 +8,24 @@ The mean of the middle term depends only on the means of the basis ``H`` and of 
 are close on test rows and on held-out rows, no concept disagrees with h much more on the former.
 """
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
-from tlcore.numerics.validation import Array, check_integer, row_chunks
+from tlcore.numerics.validation import Array
 from tlcore.polynomials.basis import Polynomial
-from tlcore.references.distributions import Reference, check_reference
+from tlcore.references.distributions import Reference
 from tlcore.shift import base
-from tlcore.shift.base import Finding, NoBound, ShiftLearner
-from tlcore.shift.covered_concepts import misfit, off_the_cube, sandwiches
+from tlcore.shift.base import Finding, NoBound
+from tlcore.shift.covered_concepts import PolynomialShiftLearner
 from tlcore.testers.outcome import Outcome
 
 
-class DiscrepancyShiftLearner(ShiftLearner):
+@dataclass(eq=False, repr=False)
+class DiscrepancyShiftLearner(PolynomialShiftLearner):
     """Fit any classifier, and check that its low-degree Chow parameters survive the shift.
 
     The tester of Chandrasekaran, Klivans, Kontonis, Stavropoulos and Vasilyan (2024). They sample
@@ -31,22 +33,17 @@ class DiscrepancyShiftLearner(ShiftLearner):
     held-out error, plus the joint error, plus half the distance between the Chow vectors: by
     chance about ``sqrt(N / n)``, for N polynomials and n rows. A test costs 2N operations a row.
 
-    Parameters
-    ----------
-    classifier : scikit-learn classifier, optional
-        A decision tree by default; it is cloned. Wrap a fitted one in ``FrozenEstimator``. If it
-        has seen the training rows, the bound still holds, but the false-alarm rate may not.
-    degree : int
-        Of the Chow parameters. For Gaussian halfspaces no feasible degree gives a bound below 1/2.
-    reference : Gaussian or Hypercube, optional
-        As for :class:`MomentShiftLearner`.
+    Args:
+        classifier (scikit-learn classifier): A decision tree by default; it is cloned. Wrap a
+            fitted one in ``FrozenEstimator``. If it has seen the training rows, the bound still
+            holds, but the false-alarm rate may not.
+        degree: Of the Chow parameters. For Gaussian halfspaces no feasible degree gives a bound
+            below 1/2.
+        reference (Gaussian or Hypercube): As for :class:`MomentShiftLearner`.
 
-    Attributes
-    ----------
-    classifier_ : the fitted classifier
+    Attributes:
+        classifier_ (classifier): The fitted copy.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).choice([-1, 1], (2, 6000, 5))
@@ -55,20 +52,13 @@ class DiscrepancyShiftLearner(ShiftLearner):
     'accept'
     """
 
-    def __init__(
-        self, classifier: Any = None, *, degree: int = 2, reference: Reference | None = None
-    ) -> None:
-        self.classifier = classifier
-        self.degree = degree
-        self.reference = reference
+    classifier: Any = None
+    _: KW_ONLY
+    degree: int = 2
+    reference: Reference | None = None
 
     def _fit(self, X: Array, signs: Array) -> None:
-        reference = self.reference_ = check_reference(self.reference)
-        self.basis_ = reference.basis(X.shape[1], check_integer("degree", self.degree))
-        self.basis_.check_size()
-        self.sandwiches_ = sandwiches(reference, self.basis_.degree)
-        self.concepts_ = self.sandwiches_.concepts
-
+        self._cover(X.shape[1])
         held, labels = base.hold_out(signs), self.classes_[(signs > 0).astype(int)]
         default = DecisionTreeClassifier(random_state=0)
         self.classifier_ = clone(default if self.classifier is None else self.classifier)
@@ -80,17 +70,14 @@ class DiscrepancyShiftLearner(ShiftLearner):
 
     def _means(self, X: Array, predictions: Array) -> Array:
         """The means of ``H`` and of ``h H``, as two rows."""
-        sums = np.zeros((2, self.basis_.size))
-        for rows in row_chunks(len(X), self.basis_.size):
-            features = self.basis_.features(self.reference_.standardise(X[rows]))
-            sums += [features.sum(axis=0), predictions[rows] @ features]
-        return sums / len(X)
+        chunks = self.reference_.features(self.basis_, X)
+        return np.sum([[H.sum(axis=0), predictions[rows] @ H] for rows, H in chunks], 0) / len(X)
 
     def _assess(self, X: Array, joint_error: float, failure: float) -> Finding:
-        held, reference, sandwich = self._held_rows, self.reference_, self.sandwiches_
+        held, sandwich = self._held_rows, self.sandwiches_
         if min(len(held), len(X)) < 2:
             raise NoBound("Chow matching needs two test rows, and two held-out training rows")
-        if (outside := off_the_cube(reference, held, X, failure)) is not None:
+        if (outside := self._off_the_cube(held, X, failure)) is not None:
             return Finding(1.0, outside)
 
         predictions = self._decide(held)
@@ -103,7 +90,7 @@ class DiscrepancyShiftLearner(ShiftLearner):
             + held_gap
             + (chow_drift * sandwich.midpoint_norm + moment_drift * sandwich.gap_norm) / 2
         )
-        blame = misfit(reference, held, self.degree, failure)
+        blame = self._misfit(held, self.degree, failure)
         return Finding(bound, self._detect(X, failure) if blame is None else blame)
 
     def _detect(self, X: Array, false_alarm: float) -> Outcome:

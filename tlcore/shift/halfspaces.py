@@ -1,5 +1,6 @@
 """Disagreement regions for halfspaces, with label noise."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from tlcore.testers.strip import StripTester
 RELATIVE_EDGES = np.geomspace(0.25, 1000, 48)  # of strips, in units of the tilt
 MOST_PROOF_ROWS = 30_000  # more would slow each step by more than they tighten it
 MOST_TAIL_MOMENTS = 2000
+Doubt = tuple[float, Array]  # a bound on the test error, and the rows that a rival may relabel
 
 
 def rival_reach(threshold: float, disagreement: float) -> tuple[float, float]:
@@ -58,6 +60,7 @@ def tail_share(X: Array, mass: float) -> float:
     return float(np.nanmin(shares))
 
 
+@dataclass(eq=False, repr=False)
 class HalfspaceShiftLearner(ShiftLearner):
     """Learn a halfspace, and count the test rows on which a plausible rival could disagree.
 
@@ -67,25 +70,20 @@ class HalfspaceShiftLearner(ShiftLearner):
     error of 0 this is their Algorithm 3, computed as in :class:`SeparableShiftLearner`. Above 0 it
     is our own search, which is exponential in the columns and proves little beyond five of them.
 
-    Parameters
-    ----------
-    learner : scikit-learn linear classifier, optional
-        :class:`LocalSearchClassifier` by default. It is fitted to two thirds of the rows. A frozen
-        model that has seen the other third voids the false-alarm rate, and ``assume_gaussian``.
-    assume_gaussian : bool
-        Trust that the training marginal is the standard Gaussian, as their Algorithms 1 and 4 do.
-        A gap at the boundary then makes the bound false. A test takes polynomial time. With no
-        shift, our constants give about 8 times the sum of the held-out and joint errors.
-    max_work : float
-        A limit on the search, in units of roughly a second.
+    Args:
+        learner (scikit-learn linear classifier): :class:`LocalSearchClassifier` by default. It is
+            fitted to two thirds of the rows. A frozen model that has seen the other third voids the
+            false-alarm rate, and ``assume_gaussian``.
+        assume_gaussian: Trust that the training marginal is the standard Gaussian, as their
+            Algorithms 1 and 4 do. A gap at the boundary then makes the bound false. A test takes
+            polynomial time. With no shift, our constants give about 8 times the sum of the held-out
+            and joint errors.
+        max_work: A limit on the search, in units of roughly a second.
 
-    Attributes
-    ----------
-    normal_, threshold_ : ndarray, float
-        The prediction is ``x @ normal_ > threshold_``, for a unit normal.
+    Attributes:
+        normal_, threshold_ (ndarray, float): The prediction is ``x @ normal_ > threshold_``, for a
+            unit normal.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).standard_normal((2, 6000, 3))
@@ -97,12 +95,10 @@ class HalfspaceShiftLearner(ShiftLearner):
     'reject'
     """
 
-    def __init__(
-        self, learner: Any = None, *, assume_gaussian: bool = False, max_work: float = 2.0
-    ) -> None:
-        self.learner = learner
-        self.assume_gaussian = assume_gaussian
-        self.max_work = max_work
+    learner: Any = None
+    _: KW_ONLY
+    assume_gaussian: bool = False
+    max_work: float = 2.0
 
     def _fit(self, X: Array, signs: Array) -> None:
         self.concepts_, held = "halfspaces", hold_out(signs)
@@ -138,7 +134,7 @@ class HalfspaceShiftLearner(ShiftLearner):
         """Each row's distance from the axis of the normal, kept above 0."""
         return np.linalg.norm(X - np.outer(X @ self.normal_, self.normal_), axis=1) + TINY
 
-    def _from_the_rows(self, X: Array, joint_error: float, failure: float) -> tuple[float, Array]:
+    def _from_the_rows(self, X: Array, joint_error: float, failure: float) -> Doubt:
         samples = (self._rows, self._signs), (X, np.where(self._decide(X) > 0, 1.0, -1.0))
         centre = np.median(self._rows, axis=0).clip(-1e290, 1e290)  # so that no row overflows
         training, tested = (signed_rows(A - centre, y, intercept=True) for A, y in samples)
@@ -157,9 +153,7 @@ class HalfspaceShiftLearner(ShiftLearner):
         doubtful[doubtful] = ~in_cone(training, tested[doubtful])
         return doubtful.mean(), doubtful
 
-    def _trusting_the_gaussian(
-        self, X: Array, joint_error: float, failure: float
-    ) -> tuple[float, Array]:
+    def _trusting_the_gaussian(self, X: Array, joint_error: float, failure: float) -> Doubt:
         held, w, s = self._held_rows, self.normal_, self._decide(X)
         training = StripTester(w, width=0.25, degree=2, false_alarm=failure).test(held)
         if not training.accepted:

@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 from scipy.optimize import nnls
 
+from tlcore.numerics.arithmetic import cancels, integer_matrix, integer_rows, rounded_rows
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.conflicts import UNUSED, proved_conflicts
 from tlcore.numerics.geometry import (
@@ -14,9 +15,7 @@ from tlcore.numerics.geometry import (
     whitening,
     widest_separator,
 )
-from tlcore.numerics.integers import cancels, integer_matrix, integer_rows, rounded_rows
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array
+from tlcore.numerics.validation import Array, own_stream
 from tlcore.search.local import search_halfspace
 from tlcore.shift.base import Finding, NoBound, ShiftLearner, compare_regions, hold_out
 
@@ -131,8 +130,6 @@ class SeparableShiftLearner(HullShiftLearner):
     cone of the training rows so signed. A row costs one small least-squares problem and its proof,
     which is slower, in integers, on a face or with dependent columns.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> model = tl.SeparableShiftLearner().fit([[0], [1], [2], [7], [8], [9]], [0, 0, 0, 1, 1, 1])
     >>> model.test([[-5], [4], [50]], joint_error=0).answered

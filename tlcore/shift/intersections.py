@@ -3,8 +3,7 @@
 import numpy as np
 
 from tlcore.learners.sigmoid import SigmoidClassifier
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, Seed, check_integer
+from tlcore.numerics.validation import Array, Seed, check_integer, own_stream
 from tlcore.shift.hulls import HullShiftLearner, in_cone
 
 MAX_FACES = 4
@@ -26,20 +25,14 @@ class IntersectionShiftLearner(HullShiftLearner):
     if adding it to that cone would take in an outside row. That holds for any number of faces and
     any marginal, at a joint error of 0, and costs what :class:`SeparableShiftLearner` does.
 
-    Parameters
-    ----------
-    faces : int
-        The number of halfspaces to fit, at most 4.
-    random_state : int, optional
-        Seeds the net.
+    Args:
+        faces: The number of halfspaces to fit, at most 4.
+        random_state: Seeds the net.
 
-    Attributes
-    ----------
-    normals_, net_ : ndarray
-        The unit normals of the faces, and those that were searched, one in each row.
+    Attributes:
+        normals_, net_ (ndarray): The unit normals of the faces, and those that were searched, one
+            in each row.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).standard_normal((2, 3000, 3))

@@ -14,20 +14,20 @@ import numpy as np
 from scipy.linalg import eigvalsh, lstsq
 
 from tlcore.numerics.rounding import rounding_error
-from tlcore.numerics.validation import Array, check_integer, row_chunks
+from tlcore.numerics.validation import Array, require
 from tlcore.polynomials.basis import Polynomial
-from tlcore.references.distributions import Reference, check_reference
+from tlcore.references.distributions import Reference
 from tlcore.references.filter import SpectralFilter
 from tlcore.shift import base
-from tlcore.shift.base import Finding, NoBound, ShiftLearner, joint_error_on_sample
-from tlcore.shift.covered_concepts import misfit, off_the_cube, sandwiches
+from tlcore.shift.base import Finding, NoBound, joint_error_on_sample
+from tlcore.shift.covered_concepts import PolynomialShiftLearner
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.spectral import SpectralTester
 
 MOST_COMPARED = 50_000  # training rows that each set of test rows is compared with
 
 
-class MomentShiftLearner(ShiftLearner):
+class MomentShiftLearner(PolynomialShiftLearner):
     """Predict the sign of a least-squares polynomial, and test the moments of the test rows.
 
     Algorithm 5 of Klivans, Stavropoulos and Vasilyan (2024, *Testable Learning with Distribution
@@ -35,21 +35,16 @@ class MomentShiftLearner(ShiftLearner):
     and we measure the training rows' eigenvalues. With no shift and exact sandwiches the bound is
     about 8 times the joint error. Fitting and testing cost ``C(d + degree, d)^2`` steps a row.
 
-    Parameters
-    ----------
-    degree : int
-        Of the fit. The test reads moments up to twice this.
-    reference : Gaussian or Hypercube, optional
-        The expected marginal, standard Gaussian by default. On the hypercube the concepts are
-        decision trees no deeper than ``degree``. Under a Gaussian they are halfspaces through the
-        mean; shift is then detected, but the bound is 1 at every feasible degree.
+    Args:
+        degree: Of the fit. The test reads moments up to twice this.
+        reference (Gaussian or Hypercube): The expected marginal, standard Gaussian by default. On
+            the hypercube the concepts are decision trees no deeper than ``degree``. Under a
+            Gaussian they are halfspaces through the mean; shift is then detected, but the bound is
+            1 at every feasible degree.
 
-    Attributes
-    ----------
-    polynomial_ : Polynomial
+    Attributes:
+        polynomial_ (Polynomial): The fit.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).choice([-1, 1], (2, 2000, 5))
@@ -62,31 +57,25 @@ class MomentShiftLearner(ShiftLearner):
         self.degree = degree
         self.reference = reference
 
+    @np.errstate(over="ignore", invalid="ignore")
     def _fit(self, X: Array, signs: Array) -> None:
-        reference = self.reference_ = check_reference(self.reference)
-        basis = reference.basis(X.shape[1], check_integer("degree", self.degree))
-        basis.check_size()
-        self.sandwiches_ = sandwiches(reference, basis.degree)
-        self.concepts_, self._rows = self.sandwiches_.concepts, X.copy()
-
+        self._cover(X.shape[1])
+        basis, self._rows = self.basis_, X.copy()
         gram, chow = np.zeros((basis.size, basis.size)), np.zeros(basis.size)
-        with np.errstate(over="ignore", invalid="ignore"):
-            for rows in row_chunks(len(X), basis.size):
-                features = basis.features(reference.standardise(X[rows]))
-                gram += features.T @ features / len(X)
-                chow += signs[rows] @ features / len(X)
-        if not np.isfinite(gram).all():
-            raise ValueError("The moments overflowed; rescale the columns or lower the degree.")
+        for rows, features in self.reference_.features(basis, X):
+            gram += features.T @ features / len(X)
+            chow += signs[rows] @ features / len(X)
+        require(np.isfinite(gram).all(), "The moments overflowed. Rescale, or lower the degree.")
         coef = lstsq(gram, chow)[0]
-        self.polynomial_ = Polynomial(basis, coef, reference.standardise)
+        self.polynomial_ = Polynomial(basis, coef, self.reference_.standardise)
         self._spectrum, self._loss = eigvalsh(gram)[[0, -1]], 1 - chow @ coef
 
     def _decide(self, X: Array) -> Array:
         return self.polynomial_(X)
 
     def _assess(self, X: Array, joint_error: float, failure: float) -> Finding:
-        if (outside := off_the_cube(self.reference_, self._rows, X, failure)) is not None:
-            return Finding(1.0, outside, np.zeros(len(X), dtype=bool))
+        if (outside := self._off_the_cube(self._rows, X, failure)) is not None:
+            return Finding(1.0, outside, answered=False)
         tester = SpectralTester(self.degree, reference=self.reference_, false_alarm=failure)
         shift, answered = self._detect(X, tester, failure), self._answer(X)
         inflation = tester.test(X[answered]).statistic * answered.mean() if answered.any() else 0
@@ -99,7 +88,7 @@ class MomentShiftLearner(ShiftLearner):
     def _detect(self, X: Array, tester: SpectralTester, failure: float) -> Outcome:
         """Find the worst polynomial on half of the test rows, and try it on the rest."""
         X, training = base.shuffled(X), base.shuffled(self._rows, MOST_COMPARED)
-        if (blame := misfit(self.reference_, training, 2 * self.degree, failure)) is not None:
+        if (blame := self._misfit(training, 2 * self.degree, failure)) is not None:
             return blame
         if (half := tester.test(X[::2])).witness is None:
             return Outcome("inconclusive", f"in half of the test rows, {half.reason}")
@@ -129,15 +118,11 @@ class TolerantShiftLearner(MomentShiftLearner):
     ``error_bound`` adds the share removed, about twice the total variation of a small shift, even
     one that ruins the moments. Each cut of the filter costs one more pass.
 
-    Parameters
-    ----------
-    degree : int
-        Of the fit and of the filter.
-    reference : Gaussian or Hypercube, optional
-        The expected marginal, as for :class:`MomentShiftLearner`.
+    Args:
+        degree: Of the fit and of the filter.
+        reference (Gaussian or Hypercube): The expected marginal, as for
+            :class:`MomentShiftLearner`.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X, X_test = np.random.default_rng(0).standard_normal((2, 10_000, 2))

@@ -1,5 +1,5 @@
+from .chapter import Claim as Claim
 from .chapter import Study as Study
-from .claims import Claim as Claim
 from .estimates import Estimate as Estimate
 from .estimates import mean as mean
 from .estimates import numeric as numeric

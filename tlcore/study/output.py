@@ -99,11 +99,8 @@ def slider(
         place, width = list(frames).index(start), round(100 * frames[start].get_figwidth())
         record = {"kind": "figure", "name": name, "caption": caption, "alt": alt, "width": width}
         record |= {"knob": knob, "frames": drawn, "start": place, "csv": as_csv(data)}
-        display(
-            {"image/png": drawn[place]["png"], "text/plain": alt},
-            raw=True,
-            metadata={"tlcore": record, "image/png": {"width": width, "alt": alt}},
-        )
+        metadata = {"tlcore": record, "image/png": {"width": width, "alt": alt}}
+        display({"image/png": drawn[place]["png"], "text/plain": alt}, raw=True, metadata=metadata)
     emit(f"{caption} (Shown: {knob}, {start}.)" if knob else caption, "caption")
 
 

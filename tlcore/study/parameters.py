@@ -50,9 +50,8 @@ def _declared(cells: list[str]) -> dict[str, Any]:
         name = line.split(" = ")[0]
         if " = " in line and not line[0].isspace() and name not in declared:
             guess = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, declared, 1))
-            raise ValueError(
-                f"Unknown parameter {name!r}.{guess} This chapter takes: {', '.join(declared)}."
-            )
+            known = ", ".join(declared)
+            raise ValueError(f"Unknown parameter {name!r}.{guess} This chapter takes: {known}.")
     return declared
 
 
@@ -62,9 +61,7 @@ def _convert(name: str, value: Any, kind: Any, limits: Any) -> Any:
             value = ast.literal_eval(value)
     if list in (kind, get_origin(kind)):
         if not isinstance(value, list | tuple) or len(set(map(repr, value))) < 2:
-            raise TypeError(
-                f"{name} must be a list of two or more different values, not {value!r}."
-            )
+            raise TypeError(f"{name} must be a list of at least 2 different values, not {value!r}.")
         return [_convert(name, item, (*get_args(kind), type(item))[0], limits) for item in value]
     if isinstance(limits, list):
         check_choice(name, value, limits)

@@ -64,15 +64,9 @@ def draw_estimates(
             positions = np.array([categories.index(at) for at in points])
             positions = positions + 0.6 * ((place + 0.5) / len(series) - 0.5)
             ax.set_xticks(range(len(categories)), categories)
-        ax.errorbar(
-            positions,
-            value,
-            [value - low, high - value],
-            marker=MARKERS[len(ax.containers) % len(MARKERS)],
-            elinewidth=0.9,
-            label=label.format(name),
-            linestyle=None if numeric else "",
-        )
+        marker, line = MARKERS[len(ax.containers) % len(MARKERS)], None if numeric else ""
+        style: Any = {"marker": marker, "linestyle": line, "label": label.format(name)}
+        ax.errorbar(positions, value, [value - low, high - value], elinewidth=0.9, **style)
 
 
 def draw_points(ax: Axes, X: Array, y: Array | None = None, size: float = 7) -> None:
@@ -81,11 +75,8 @@ def draw_points(ax: Axes, X: Array, y: Array | None = None, size: float = 7) -> 
     if y is None:
         ax.scatter(X[:, 0], X[:, 1], s=size, color=COLOURS[-1], alpha=0.5, linewidths=0)
         return
-    dots, crosses = X[y > 0].T, X[y <= 0].T
-    ax.scatter(dots[0], dots[1], s=size, color=COLOURS[0], alpha=0.7, linewidths=0)
-    ax.scatter(
-        crosses[0], crosses[1], s=size, color=COLOURS[1], alpha=0.7, marker="x", linewidths=0.7
-    )
+    for rows, colour, marker, width in zip([X[y > 0], X[y <= 0]], COLOURS, "ox", [0, 0.7]):
+        ax.scatter(rows[:, 0], rows[:, 1], size, colour, marker=marker, alpha=0.7, linewidths=width)
 
 
 def draw_halfspace(ax: Axes, normal: Any, intercept: Any = 0.0, **style: Any) -> None:

@@ -47,28 +47,16 @@ def make_warnings_errors() -> None:
 
 
 def run_trials(
-    trial: Trial,
-    grid: Mapping[str, Iterable[Any]],
-    *,
-    seed: int,
-    repeat: int,
-    n_jobs: int = 1,
-    scheduler: str = "",
+    trial: Trial, grid: Row, *, seed: int, repeat: int, n_jobs: int = 1, scheduler: str = ""
 ) -> pd.DataFrame:
-    """Call ``trial(rng, **setting)``, ``repeat`` times for each combination in ``grid``.
-
-    A trial returns one row as a dict, or several. The table holds the setting, the trial's number
-    and those rows, and is the same for any ``n_jobs`` and on a Dask cluster.
-    """
+    """The table of :meth:`Study.run`, which is the same for any ``n_jobs`` and on a cluster."""
     grid = {name: list(values) for name, values in grid.items()}
     for name, values in grid.items():
         named = [label(value) for value in values if label(value) is not value]
         if len(set(named)) < len(named):
             raise ValueError(f"The settings of {name} are called {named}. Give each a __name__.")
     settings = [dict(zip(grid, values)) for values in product(*grid.values())]
-    tasks = [
-        delayed(_run_one)(trial, s, seed, number) for s in settings for number in range(repeat)
-    ]
+    tasks = [delayed(_run_one)(trial, seed, *each) for each in product(settings, range(repeat))]
     with ExitStack() as stack:
         if scheduler:
             from distributed import Client
@@ -92,7 +80,7 @@ def _thread_pools(modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _run_one(trial: Trial, setting: Row, seed: int, number: int) -> list[Row]:
+def _run_one(trial: Trial, seed: int, setting: Row, number: int) -> list[Row]:
     labels = {name: label(value) for name, value in setting.items()}
     rng = stream(seed, _name(trial), number, *(x for item in sorted(labels.items()) for x in item))
     # One BLAS thread, so that rounding does not depend on how many workers share the machine.

@@ -10,8 +10,10 @@ from tlcore.numerics.validation import (
     Array,
     check_direction,
     check_labels,
+    check_number,
     check_points,
     column_names,
+    require,
 )
 from tlcore.references.distributions import Gaussian, Reference, check_reference
 from tlcore.testers.outcome import Outcome
@@ -25,12 +27,12 @@ class Sample:
     names: list[str]
     signs: Array | None
     model: Any
+    reference: Reference
 
     def normal(self, given: Any) -> Array:
         """The unit normal under test: the one given, or else the model's."""
         direction = getattr(self.model, "coef_", None) if given is None else given
-        if direction is None:
-            raise ValueError("This tester needs a direction, or a fitted model that has coef_.")
+        require(direction is not None, "This tester needs a direction, or a model that has coef_.")
         return check_direction(direction, self.X.shape[1])
 
     def name_culprit(self, outcome: Outcome) -> Outcome:
@@ -47,7 +49,7 @@ class Tester(BaseEstimator):
 
     reference: Reference | None = None
 
-    def _test(self, sample: Sample, reference: Reference) -> Outcome:
+    def _test(self, sample: Sample) -> Outcome:
         raise NotImplementedError
 
     def test(self, X: Any, y: Any = None, model: Any = None) -> Outcome:
@@ -61,8 +63,10 @@ class Tester(BaseEstimator):
         names = column_names(X if hasattr(X, "columns") else points)
         signs = None if y is None else check_labels(y, len(points))[1]
         reference = check_reference(self.reference)
+        if hasattr(self, "false_alarm"):
+            check_number("false_alarm", self.false_alarm, 0, 1, strict=True)
         with np.errstate(over="ignore", invalid="ignore"):
-            outcome = self._test(Sample(points, names, signs, model), reference)
+            outcome = self._test(Sample(points, names, signs, model, reference))
         if outcome.verdict == "inconclusive" and np.isnan(outcome.statistic):
             return outcome
         if objection := reference.objection(points, names):

@@ -1,7 +1,7 @@
 """The tester that assumes nothing, and accepts on a certificate."""
 
 from copy import copy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
@@ -13,8 +13,10 @@ from tlcore.numerics.budget import Budget
 from tlcore.numerics.validation import Seed, check_labels, check_number, check_points
 from tlcore.testers.outcome import Outcome
 
+FOR_CERTIFY = "fit_intercept", "time_limit", "max_work", "n_jobs", "progress", "random_state"
 
-@dataclass(eq=False, repr=False)
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class CertificateTester(BaseEstimator):
     """Accept a classifier once :func:`certify` has proved that no halfspace is much better.
 
@@ -23,27 +25,17 @@ class CertificateTester(BaseEstimator):
     rejects: without a proof it is inconclusive. The ``witness`` is the :class:`Certificate`.
     Inside :class:`TesterLearner`, the guarantee asked for there replaces ``ratio`` and ``epsilon``.
 
-    Parameters
-    ----------
-    ratio : float
-        The multiple of opt that is allowed, at least 1.
-    epsilon : float
-        The error that is allowed on top of that.
-    fit_intercept : bool
-        Whether opt is over all halfspaces, or those through the origin.
-    time_limit : float
-        Seconds for the proof.
-    max_work : float, optional
-        A limit in counted work, roughly seconds, that replaces the clock and is repeatable.
-    n_jobs : int
-        Threads to use; -1 for one on each core.
-    progress : bool
-        Show a bar on long runs.
-    random_state : int, optional
-        Seeds the search for a proof.
+    Args:
+        ratio: The multiple of opt that is allowed, at least 1.
+        epsilon: The error that is allowed on top of that.
+        fit_intercept: Whether opt is over all halfspaces, or those through the origin.
+        time_limit: Seconds for the proof.
+        max_work: A limit in counted work, roughly seconds, that replaces the clock and is
+            repeatable.
+        n_jobs: Threads to use; -1 for one on each core.
+        progress: Show a bar on long runs.
+        random_state: Seeds the search for a proof.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=3, marginal="laplace", rate=0.1).sample(2000, random_state=0)
     >>> model = tl.SigmoidClassifier().fit(X, y)
@@ -53,7 +45,6 @@ class CertificateTester(BaseEstimator):
 
     tests_assumption = False
 
-    _: KW_ONLY
     ratio: float = 5
     epsilon: float = 0.01
     fit_intercept: bool = True
@@ -83,18 +74,9 @@ class CertificateTester(BaseEstimator):
         if needed and Budget(self.time_limit, self.max_work).exhausted:
             return Outcome("inconclusive", "no time was left for a certificate")
         is_linear = isinstance(model, BaseEstimator) and hasattr(model, "coef_")
-        certificate = certify(
-            X,
-            y,
-            fit_intercept=self.fit_intercept,
-            classifier=model if is_linear else None,
-            target=min(needed / max(n, 1), 1),
-            time_limit=self.time_limit,
-            max_work=self.max_work,
-            n_jobs=self.n_jobs,
-            progress=self.progress,
-            random_state=self.random_state,
-        )
+        options = {name: getattr(self, name) for name in FOR_CERTIFY}
+        start, target = model if is_linear else None, min(needed / max(n, 1), 1)
+        certificate = certify(X, y, classifier=start, target=target, **options)
         return Outcome(
             "accept" if certificate.least_errors >= needed else "inconclusive",
             f"a certificate shows {certificate.least_errors} errors to be unavoidable, where "

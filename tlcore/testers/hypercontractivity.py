@@ -25,12 +25,7 @@ MAX_SOS_COLUMNS = 16
 
 @dataclass(frozen=True)
 class DirectionalMoments:
-    """Bounds on the means of ``(v.z)^2`` and ``(v.z)^4`` that hold for every unit vector v.
-
-    Attributes
-    ----------
-    least_second, largest_second, largest_fourth : float
-    """
+    """Bounds on the means of ``(v.z)^2`` and ``(v.z)^4`` that hold for every unit vector v."""
 
     least_second: float
     largest_second: float
@@ -42,21 +37,17 @@ def certify_moments(X: Any, method: str = "spectral") -> DirectionalMoments:
 
     The bounds hold on any sample. Moments are taken about the origin.
 
-    Parameters
-    ----------
-    X : array of shape (n, d)
-        The rows.
-    method : {"spectral", "sos"}
-        ``"sos"`` finds the least c for which ``c |v|^4 - mean((v.x)^4)`` is a sum of squares
-        (Kothari and Steinhardt, 2017). That is a semidefinite program of side ``d (d + 1) / 2``,
-        for up to 16 columns. The solver only proposes a matrix, from which the bound is
-        recomputed; if it fails, the spectral bound stands. ``"spectral"`` is one particular sum of
-        squares and needs no solver: the squared largest second moment, plus the largest variance of
-        a quadratic form. It is at most ``1 + 4 g`` for an isotropic law with Poincare constant g,
-        and takes up to 98 columns. Both make one pass, at about ``d^4 / 4`` operations a row.
+    Args:
+        X (array of shape (n, d)): The rows.
+        method ({"spectral", "sos"}): ``"sos"`` finds the least c for which
+            ``c |v|^4 - mean((v.x)^4)`` is a sum of squares (Kothari and Steinhardt, 2017). That is
+            a semidefinite program of side ``d (d + 1) / 2``, for up to 16 columns. The solver only
+            proposes a matrix, from which the bound is recomputed; if it fails, the spectral bound
+            stands. ``"spectral"`` is one particular sum of squares and needs no solver: the squared
+            largest second moment, plus the largest variance of a quadratic form. It is at most
+            ``1 + 4 g`` for an isotropic law with Poincare constant g, and takes up to 98 columns.
+            Both make one pass, at about ``d^4 / 4`` operations a row.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> corners = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
@@ -69,10 +60,7 @@ def certify_moments(X: Any, method: str = "spectral") -> DirectionalMoments:
     points = check_points(X)
     d = points.shape[1]
     if method == "sos" and d > MAX_SOS_COLUMNS:
-        raise ValueError(
-            f"The sum-of-squares program takes up to {MAX_SOS_COLUMNS} columns, not {d}. "
-            'Use method="spectral".'
-        )
+        raise ValueError(f'"sos" takes up to {MAX_SOS_COLUMNS} columns, not {d}. Use "spectral".')
     # Hermite features lose digits unless the rows have about unit scale.
     scale = linalg.norm(points.ravel("K"), check_finite=False) / np.sqrt(points.size)
     scale = np.clip(scale, 1e-70, 1e300)
@@ -90,11 +78,8 @@ def certify_moments(X: Any, method: str = "spectral") -> DirectionalMoments:
     fourth += rounding_error(8 * (np.trace(covariance) + d**2), steps)  # bounds the mean of |z|^4
     rounding = rounding_error(d, steps)
     with np.errstate(over="ignore"):
-        return DirectionalMoments(
-            float(max(second[0] - rounding, 0) * scale * scale),
-            float((second[-1] + rounding) * scale * scale),
-            float(fourth * scale**4),
-        )
+        seconds = np.array([max(second[0] - rounding, 0), second[-1] + rounding]) * scale * scale
+        return DirectionalMoments(*np.append(seconds, fourth * scale**4).tolist())
 
 
 def checked_bound(form: Array, proposal: Array, d: int) -> float:

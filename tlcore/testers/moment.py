@@ -1,15 +1,17 @@
-"""The moment-matching tester."""
+"""The moment-matching tester, as we calibrate it and as the survey states it."""
 
+from collections import Counter
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import lru_cache
+from math import prod
 
 import numpy as np
 
-from tlcore.numerics.validation import Array, check_integer, check_number
-from tlcore.polynomials.basis import Basis, Polynomial
-from tlcore.polynomials.moments import MAX_MOMENTS, Moments
-from tlcore.references.distributions import Reference
-from tlcore.references.empirical import Empirical
-from tlcore.references.two_samples import Pooled
+from tlcore.numerics.validation import Array, check_integer
+from tlcore.polynomials.basis import MAX_TERMS, Basis, Polynomial
+from tlcore.polynomials.moments import Moments
+from tlcore.references.distributions import Hypercube, Reference
+from tlcore.references.empirical import Empirical, Pooled
 from tlcore.testers.base import Sample, Tester, deviation_threshold
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.sandwich_bound import sandwich_lower_bound
@@ -41,17 +43,12 @@ class MomentTester(Tester):
     ``lower_bound`` comes from sandwiching and covers halfspaces with an intercept. The test is one
     pass over the rows, at about ``C(d + degree/2, d)^2`` operations a row.
 
-    Parameters
-    ----------
-    degree : int
-        The highest degree of a moment that is compared.
-    reference : Gaussian, Hypercube or Empirical, optional
-        The standard Gaussian by default.
-    false_alarm : float
-        A sample from the reference is rejected with at most this probability, at any size.
+    Args:
+        degree: The highest degree of a moment that is compared.
+        reference (Gaussian, Hypercube or Empirical): The standard Gaussian by default.
+        false_alarm: A sample from the reference is rejected with at most this probability, at any
+            size.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X = np.random.default_rng(0).standard_normal((5000, 3))
@@ -64,19 +61,72 @@ class MomentTester(Tester):
     reference: Reference | None = None
     false_alarm: float = 0.01
 
-    def _test(self, sample: Sample, reference: Reference) -> Outcome:
-        false_alarm = check_number("false_alarm", self.false_alarm, 0, 1, strict=True)
-        n, d = sample.X.shape
+    def _test(self, sample: Sample) -> Outcome:
+        (n, d), reference = sample.X.shape, sample.reference
         basis = reference.basis(d, check_integer("degree", self.degree))
-        basis.check_size(MAX_MOMENTS)
+        basis.check_size(MAX_TERMS)
         if n < basis.size:
             return Outcome.too_few_rows(n, basis.size)
         if isinstance(reference, Empirical):
             reference = Pooled(reference, sample.X, basis)
-            threshold = reference.deviation_threshold(false_alarm)
+            threshold = reference.deviation_threshold(self.false_alarm)
         else:
             variance = reference.leverage_variance(basis)
-            threshold = deviation_threshold(basis.size - 1, variance, n, false_alarm)
+            threshold = deviation_threshold(basis.size - 1, variance, n, self.false_alarm)
         outcome = sample.name_culprit(moment_test(sample.X, basis, reference, threshold))
         bound = sandwich_lower_bound(sample, basis.degree // 2, reference)
         return replace(outcome, lower_bound=bound)
+
+
+class LiteralMomentTester(Tester):
+    """Reject if the mean of any monomial up to degree k is off by more than ``d^-k``.
+
+    This is the box in section 2.2 of the survey. Its tolerance ignores the number of rows, so it
+    has no false-alarm rate: Gaussian rows pass only once they number some ``(2k - 1)!! d^(2k)``.
+    For real use choose :class:`MomentTester`, which costs the same. The ``witness`` is the worst
+    monomial, as a :class:`Polynomial` in the reference's standardised coordinates.
+
+    Args:
+        degree: The highest degree k of a monomial.
+        reference (Gaussian, Hypercube or Empirical): The standard Gaussian by default.
+
+    >>> import numpy as np
+    >>> import tlcore as tl
+    >>> X = np.random.default_rng(0).standard_normal((5000, 3))
+    >>> tl.LiteralMomentTester(2).test(X).verdict, tl.LiteralMomentTester(4).test(X).verdict
+    ('accept', 'reject')
+    """
+
+    def __init__(self, degree: int = 2, *, reference: Reference | None = None) -> None:
+        self.degree = degree
+        self.reference = reference
+
+    def _test(self, sample: Sample) -> Outcome:
+        (n, d), reference = sample.X.shape, sample.reference
+        degree = reference.basis(d, check_integer("degree", self.degree, 1, 100)).degree
+        basis = Basis(d, degree, "monomial")
+        basis.check_size(MAX_TERMS)
+        if n < basis.size:
+            return Outcome.too_few_rows(n, basis.size)
+
+        means = Moments.of(sample.X, basis, reference.standardise).means
+        errors = np.abs(means - _reference_means(basis, reference))
+        worst = int(errors.argmax())
+        witness = Polynomial(basis, np.eye(1, basis.size, worst)[0], reference.standardise)
+        culprit, tolerance = f"it is in {basis.describe(worst, sample.names)}", float(d) ** -degree
+        name = "the largest monomial error"
+        return Outcome.compare(name, errors[worst], tolerance, culprit, witness=witness)
+
+
+def _reference_means(basis: Basis, reference: Reference) -> Array:
+    if isinstance(reference, Empirical):
+        return Moments.of(reference.rows, basis, reference.standardise).means
+    means = _gaussian_means(basis)  # on the hypercube they are 1 if every power is even, or else 0
+    return np.sign(means) if isinstance(reference, Hypercube) else means
+
+
+@lru_cache(maxsize=16)
+def _gaussian_means(basis: Basis) -> Array:
+    """The mean of ``x^a`` is ``(a - 1)!!`` for even a, and 0 for odd a."""
+    of_power = [0.0 if a % 2 else float(prod(range(1, a, 2))) for a in range(basis.degree + 1)]
+    return np.array([prod(of_power[a] for a in Counter(term).values()) for term in basis.terms])

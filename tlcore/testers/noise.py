@@ -3,10 +3,9 @@
 import numpy as np
 
 from tlcore.numerics.rounding import rounding_error
-from tlcore.numerics.validation import Array, check_direction, check_integer, check_number
+from tlcore.numerics.validation import Array, check_direction, check_integer, check_number, require
 from tlcore.polynomials.basis import Basis
 from tlcore.problems.noise import sign
-from tlcore.references.distributions import Reference
 from tlcore.testers.base import Sample, Tester
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.wedges import Wedges
@@ -48,18 +47,12 @@ class NoiseTester(Tester):
     uses its best degree and tester. A row costs the square of the number of polynomials of half the
     degree, which may be at most 500 (31 columns at degree 4, 13 at degree 6).
 
-    Parameters
-    ----------
-    degree : int
-        Even, from 2 to 20. Given enough rows, degrees 4, 6 and 8 reach random noise of about 5%, 8%
-        and 12%, and any Massart noise of half that. Degree 2 reaches none.
-    epsilon : float
-        The largest excess error accepted.
-    width : float
-        The width of the strip at the boundary. About ``2 * width`` of the error is conceded.
+    Args:
+        degree: Even, from 2 to 20. Given enough rows, degrees 4, 6 and 8 reach random noise of
+            about 5%, 8% and 12%, and any Massart noise of half that. Degree 2 reaches none.
+        epsilon: The largest excess error accepted.
+        width: The width of the strip at the boundary. About ``2 * width`` of the error is conceded.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> for noise in ("random", "boundary"):
     ...     X, y = tl.Problem(d=3, noise=noise, rate=0.05).sample(50_000, random_state=0)
@@ -73,10 +66,9 @@ class NoiseTester(Tester):
         self.epsilon = epsilon
         self.width = width
 
-    def _test(self, sample: Sample, reference: Reference) -> Outcome:
+    def _test(self, sample: Sample) -> Outcome:
         degree = check_integer("degree", self.degree, 2, MAX_DEGREE)
-        if degree % 2:
-            raise ValueError(f"degree must be even, not {degree}.")
+        require(degree % 2 == 0, f"degree must be even, not {degree}.")
         epsilon = check_number("epsilon", self.epsilon, 0, 1)
         width = check_number("width", self.width, 1e-4, 1)
         if sample.signs is None or not hasattr(sample.model, "coef_"):
@@ -96,12 +88,6 @@ class NoiseTester(Tester):
         coef, intercept = np.ravel(sample.model.coef_), getattr(sample.model, "intercept_", 0)
         blur = rounding_error(np.abs(X) @ np.abs(coef) + np.abs(intercept), 2 * (d + 2))
         error = np.mean(~(sample.signs * (X @ coef + intercept) > blur))
-        return Outcome.compare(
-            name,
-            error - lower_bound,
-            epsilon,
-            f"the labels or the rows do not fit the model, or degree {degree} is too low",
-            witness=wedges,
-            lower_bound=lower_bound,
-            origin_only=True,
-        )
+        culprit = f"the labels or the rows do not fit the model, or degree {degree} is too low"
+        evidence = {"witness": wedges, "lower_bound": lower_bound, "origin_only": True}
+        return Outcome.compare(name, error - lower_bound, epsilon, culprit, **evidence)

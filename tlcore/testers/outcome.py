@@ -10,21 +10,16 @@ from typing import Any, Literal
 class Outcome:
     """A verdict and its evidence.
 
-    Attributes
-    ----------
-    verdict : {"accept", "reject", "inconclusive"}
-        A test is inconclusive if it could not be run, or could prove nothing either way.
-    reason : str
-        The verdict in words.
-    statistic, threshold : float
-        What was measured, and the most that is accepted.
-    witness : object
-        What departs most from the assumption. Each tester documents its own.
-    lower_bound : float
-        When the tester was given labels: every halfspace errs on at least this share of the rows.
-        It must be proved from the sample, and holds whatever the verdict. 0 says nothing.
-    origin_only : bool
-        Whether ``lower_bound`` covers only halfspaces through the origin.
+    Attributes:
+        verdict ({"accept", "reject", "inconclusive"}): A test is inconclusive if it could not be
+            run, or could prove nothing either way.
+        reason (str): The verdict in words.
+        statistic, threshold (float): What was measured, and the most that is accepted.
+        witness (object): What departs most from the assumption. Each tester documents its own.
+        lower_bound (float): When the tester was given labels: every halfspace errs on at least this
+            share of the rows. It must be proved from the sample, and holds whatever the verdict. 0
+            says nothing.
+        origin_only (bool): Whether ``lower_bound`` covers only halfspaces through the origin.
     """
 
     verdict: Literal["accept", "reject", "inconclusive"]
@@ -42,6 +37,10 @@ class Outcome:
 
     def __bool__(self) -> bool:
         return self.accepted
+
+    def severity(self) -> tuple[bool, bool, float]:
+        """A key under which the worst of several outcomes is the largest."""
+        return self.verdict == "reject", not self.accepted, self.statistic / self.threshold
 
     def __str__(self) -> str:
         if not self.lower_bound > 0:

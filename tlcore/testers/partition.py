@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from tlcore.numerics.rounding import TINY
-from tlcore.numerics.validation import Array, check_direction, check_number
+from tlcore.numerics.validation import Array, check_direction, check_number, require
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.moments import Moments
 
@@ -16,31 +16,13 @@ BLOCK_VALUES = 2**20
 class Strips:
     """Moments of the part of each row orthogonal to ``direction``, strip by strip.
 
-    With ``s = direction @ x - offset``, strip j holds the rows with ``edges[j-1] <= s < edges[j]``.
-    The first and last strips are the unbounded tails.
-
-    Attributes
-    ----------
-    edges : ndarray
-    frame : ndarray
-        Orthonormal columns that span the orthogonal space. Moments are of ``z = x @ frame``.
-    moments : list of Moments
-    radial_moments : list of Moments
-        If ``radial``: the moments up to degree 2 again, with each row weighted by ``|z|^2``.
-    counts, masses : ndarray
-        The number and the share of the rows in each strip.
-    ends : ndarray
-        The left ends of the strips, above their right ends.
+    Strip j holds the rows with ``edges[j-1] <= direction @ x < edges[j]``, so the first and last
+    are unbounded. ``moments`` are those of ``z = x @ frame``. If ``radial``, then
+    ``radial_moments`` holds those up to degree 2 again, with each row weighted by ``|z|^2``.
     """
 
     def __init__(
-        self,
-        X: Array,
-        direction: Array,
-        edges: Array,
-        degree: int = 2,
-        offset: float = 0.0,
-        radial: bool = False,
+        self, X: Array, direction: Array, edges: Array, degree: int = 2, radial: bool = False
     ) -> None:
         n, d = X.shape
         self.direction = check_direction(direction, d)
@@ -51,7 +33,7 @@ class Strips:
         step = BLOCK_VALUES // d
         for start in range(0, n, step):
             block = X[start : start + step].astype(np.float64, copy=False)
-            strip = np.searchsorted(edges, block @ self.direction - offset, side="right")
+            strip = np.searchsorted(edges, block @ self.direction, side="right")
             # numpy sorts 16-bit keys in linear time.
             order = np.argsort(strip.astype(np.min_scalar_type(len(edges))), kind="stable")
             ends = np.cumsum(np.bincount(strip, minlength=len(self.moments)))
@@ -78,8 +60,7 @@ class Strips:
         Chebyshev's inequality bounds how many rows of each strip do so (Diakonikolas, Kane,
         Kontonis, Liu and Zarifis, 2023).
         """
-        if self.moments[0].basis.degree < 2:
-            raise ValueError("The wedge bound needs strips of degree 2 or more.")
+        require(self.moments[0].basis.degree >= 2, "The wedge bound needs strips of degree 2.")
         if check_number("angle", angle, 0, np.pi) >= np.pi / 2:
             return 1.0
         distance = np.maximum(np.maximum(self.ends[0], -self.ends[1]), 0)

@@ -9,18 +9,19 @@ McDiarmid's inequality, on every distribution and except with probability delta,
     error - opt  <=  c + sqrt(8 log(1 / delta) / n).
 """
 
+from dataclasses import KW_ONLY, dataclass
 from math import ceil, log, sqrt
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.timeouts import fit_within
-from tlcore.numerics.validation import Seed, check_number, check_points
+from tlcore.numerics.budget import fit_within
+from tlcore.numerics.validation import Seed, check_number, check_points, own_stream
 from tlcore.testers.outcome import Outcome
 
 
+@dataclass(eq=False, repr=False)
 class RademacherTester(BaseEstimator):
     """Accept if the rows are enough for empirical risk minimisation to reach opt + epsilon.
 
@@ -29,20 +30,16 @@ class RademacherTester(BaseEstimator):
     dimension. The ``witness`` is that fit, and the ``statistic`` its correlation with the labels.
     The outcome bounds the excess error of ``erm`` itself, so it has no ``lower_bound``.
 
-    Parameters
-    ----------
-    erm : classifier
-        Defines the class. Its ``optimal_`` must say that no member errs on fewer rows. Any other
-        fit understates the complexity, so it can make the tester reject, and never accept.
-    epsilon : float
-        The excess error to be ruled out, for an exact fit to the true labels of these rows.
-    confidence : float
-        The chance of accepting while that excess passes ``epsilon`` is at most 1 minus this.
-    random_state : int, optional
-        Seeds the random labels.
+    Args:
+        erm (classifier): Defines the class. Its ``optimal_`` must say that no member errs on fewer
+            rows. Any other fit understates the complexity, so it can make the tester reject, and
+            never accept.
+        epsilon: The excess error to be ruled out, for an exact fit to the true labels of these
+            rows.
+        confidence: The chance of accepting while that excess passes ``epsilon`` is at most 1 minus
+            this.
+        random_state: Seeds the random labels.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X = np.random.default_rng(0).standard_normal((3000, 2))
@@ -50,13 +47,11 @@ class RademacherTester(BaseEstimator):
     'accept'
     """
 
-    def __init__(
-        self, erm: Any, *, epsilon: float = 0.1, confidence: float = 0.99, random_state: Seed = 0
-    ) -> None:
-        self.erm = erm
-        self.epsilon = epsilon
-        self.confidence = confidence
-        self.random_state = random_state
+    erm: Any
+    _: KW_ONLY
+    epsilon: float = 0.1
+    confidence: float = 0.99
+    random_state: Seed = 0
 
     def test(self, X: Any, y: Any = None, model: Any = None) -> Outcome:
         """Test the rows of ``X``. The labels and model are not used."""

@@ -8,8 +8,7 @@ from scipy import stats
 
 from tlcore.learners.recentring import CENTRES, RecentringClassifier
 from tlcore.learners.soft_localization import Window
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, check_direction
+from tlcore.numerics.validation import Array, check_direction, own_stream
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.stationarity import stationarity_lower_bound
 from tlcore.testers.windows import Tests, WindowTester, _count_test, _wedge_test
@@ -26,17 +25,12 @@ class RecentringTester(WindowTester):
     ``lower_bound`` is ours, and covers all halfspaces: it is that of :class:`StripTester`, on rows
     centred on the boundary and given a column of ones. It is 0 if the model predicts a constant.
 
-    Parameters
-    ----------
-    degree : int
-        Of the moments tested in each window.
-    false_alarm : float
-        A Gaussian sample that the model has not seen is rejected with at most this probability.
-    random_state : int, optional
-        Seeds the thinning.
+    Args:
+        degree: Of the moments tested in each window.
+        false_alarm: A Gaussian sample that the model has not seen is rejected with at most this
+            probability.
+        random_state: Seeds the thinning.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=3, rate=0.05, threshold=1).sample(50_000, random_state=0)
     >>> outcome = tl.RecentringTester().test(X, y)

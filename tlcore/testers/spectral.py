@@ -7,10 +7,8 @@ from scipy.special import lambertw
 
 from tlcore.numerics.validation import Array, check_integer, check_number
 from tlcore.polynomials.basis import Basis, Polynomial
-from tlcore.polynomials.moments import Moments
 from tlcore.references.distributions import DEFAULT_BOUND, Reference, worst_polynomial
-from tlcore.references.empirical import Empirical
-from tlcore.references.two_samples import Pooled
+from tlcore.references.empirical import Empirical, Pooled
 from tlcore.testers.base import Sample, Tester
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.sandwich_bound import sandwich_lower_bound
@@ -19,8 +17,7 @@ from tlcore.testers.sandwich_bound import sandwich_lower_bound
 def spectral_test(X: Array, basis: Basis, reference: Reference, bound: float) -> Outcome:
     """Accept if no polynomial's mean square is more than ``bound`` times the reference's."""
     # The sample mean of the product of every two terms.
-    products = reference.basis(basis.d, 2 * basis.degree)
-    gram = Moments.of(X, products, reference.standardise).gram
+    gram = reference.gram(basis, X)
     if not np.isfinite(gram).all():
         return Outcome.overflow("the top eigenvalue")
     # In an orthonormal basis, the largest ratio is this matrix's top eigenvalue.
@@ -39,20 +36,13 @@ class SpectralTester(Tester):
     sandwiches of twice the degree, and covers halfspaces with an intercept. The test is one pass,
     at ``C(d + degree, d)^2`` operations a row.
 
-    Parameters
-    ----------
-    degree : int
-        The highest degree of p. The test reads moments up to twice this.
-    bound : float
-        The largest factor accepted. :class:`SpectralFilter` has the same default.
-    reference : Gaussian, Hypercube or Empirical, optional
-        The standard Gaussian by default.
-    false_alarm : float
-        A sample from the reference is rejected with at most this probability. A small one can
-        exceed ``bound`` by chance; within that range the verdict is ``inconclusive``.
+    Args:
+        degree: The highest degree of p. The test reads moments up to twice this.
+        bound: The largest factor accepted. :class:`SpectralFilter` has the same default.
+        reference (Gaussian, Hypercube or Empirical): The standard Gaussian by default.
+        false_alarm: A sample from the reference is rejected with at most this probability. A small
+            one can exceed ``bound`` by chance; within that range the verdict is ``inconclusive``.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X = np.random.default_rng(0).standard_normal((20_000, 3))
@@ -67,10 +57,9 @@ class SpectralTester(Tester):
     reference: Reference | None = None
     false_alarm: float = 0.01
 
-    def _test(self, sample: Sample, reference: Reference) -> Outcome:
-        false_alarm = check_number("false_alarm", self.false_alarm, 0, 1, strict=True)
+    def _test(self, sample: Sample) -> Outcome:
         bound = check_number("bound", self.bound, 1, strict=True)
-        n, d = sample.X.shape
+        (n, d), reference, false_alarm = sample.X.shape, sample.reference, self.false_alarm
         basis = reference.basis(d, check_integer("degree", self.degree))
         basis.check_size()
         if n < basis.size:

@@ -38,6 +38,7 @@ MAX_COLUMNS = 40  # each strip keeps a matrix of side d^2 / 2
 BAND = 3.5  # t is measured in units of the band that holds this many rows for each error
 WIDTHS = np.array([0.125, 0.25, 0.5, 1, 2])  # of the sigmoids, in those units
 MOST_SPLITS = 20  # of intervals of angles
+AXES_VALUES = 10**7  # the axes are chosen on a sample of at most this many numbers
 GUARDS = np.geomspace(1e-8, 1e-2, 7)  # what may be taken from a quartic's leading coefficient
 
 
@@ -69,28 +70,15 @@ def stationarity_lower_bound(X: Array, signs: Array, direction: Array) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """All that the argument knows about the rows. Sums are divided by the number of rows.
+    """All that the argument knows about the rows. Sums are divided by the number of rows."""
 
-    Attributes
-    ----------
-    ends : ndarray
-        The least and the greatest t of each strip, in two rows.
-    blocks : list of ndarray
-        For each polynomial in ``TERMS`` and each strip, its sum as a bilinear form in unit vectors.
-    slopes, gradients : ndarray
-        For each width: ``K`` in each strip, and the sum of ``K y z``.
-    error : float
-    n, blur
-        The number of rows, and the most that rounding moved any t or ``u.z``.
-    """
-
-    ends: Array
-    blocks: list[Array]
-    slopes: Array
-    gradients: Array
+    ends: Array  # the least and the greatest t of each strip, in two rows
+    blocks: list[Array]  # by polynomial in TERMS and strip: its sum as a form in unit vectors
+    slopes: Array  # K, by width and strip
+    gradients: Array  # the sum of K y z, by width
     error: float
     n: int
-    blur: float
+    blur: float  # the most that rounding moved any t or u.z
 
     @classmethod
     def measure(cls, X: Array, signs: Array, direction: Array) -> "Evidence | None":
@@ -98,12 +86,12 @@ class Evidence:
         n, d = X.shape
         X = X.astype(np.float64)
         X /= max(X.max(), -X.min(), TINY)
-        if (axes := _stationary_axes(X, signs, direction)) is None:
+        some = slice(None, None, 1 + n * d // AXES_VALUES)
+        if (axes := _stationary_axes(X[some], signs[some], direction)) is None:
             return None
-        t, z = X @ axes[:, 0], X @ axes[:, 1:]
-        side = np.where(t < 0, -1.0, 1.0)
+        side = np.where((t := X @ axes[:, 0]) < 0, -1.0, 1.0)
+        X *= side[:, None]
         t, y = side * t, side * signs
-        z *= side[:, None]
         if not (error := float(np.mean(y < 0))):
             return None
 
@@ -115,8 +103,8 @@ class Evidence:
         for j in np.flatnonzero(np.bincount(strip)):
             rows = np.flatnonzero(strip == j)
             ends.append([t[rows].min(), t[rows].max()])
-            grams.append(Moments(Basis(d - 1, 4)).add(z[rows]).gram * len(rows) / n)
-            pulls.append(y[rows] @ z[rows] / n)
+            grams.append(Moments(Basis(d - 1, 4)).add(z := X[rows] @ axes[:, 1:]).gram * len(z) / n)
+            pulls.append(y[rows] @ z / n)
         gram, one, linear, square = np.array(grams), slice(1), slice(1, d), slice(d, None)
         if not np.isfinite(gram.sum()):
             return None

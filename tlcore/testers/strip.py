@@ -6,20 +6,12 @@ from typing import Any
 import numpy as np
 
 from tlcore.numerics.validation import Array, check_integer, check_number
-from tlcore.polynomials.basis import Basis
-from tlcore.polynomials.moments import MAX_MOMENTS
-from tlcore.references.distributions import Reference
+from tlcore.polynomials.basis import MAX_TERMS, Basis
 from tlcore.testers.base import Sample, Tester
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.partition import Strips
 from tlcore.testers.stationarity import stationarity_lower_bound
-from tlcore.testers.strip_checks import (
-    check_counts,
-    check_merged_strips,
-    check_moments,
-    check_radial_moments,
-    severity,
-)
+from tlcore.testers.strip_checks import check_counts, check_merged, check_moments, check_radial
 
 COUNT_SHARE = 0.02  # of the false-alarm rate. Counts have light tails, and need little of it.
 MERGED_SHARE = 0.2  # of the same, for the check of all strips together
@@ -43,29 +35,22 @@ class StripTester(Tester):
     that the direction is good. With labels, ``lower_bound`` does, for halfspaces through the origin
     and up to 40 columns; see :func:`~tlcore.testers.stationarity.stationarity_lower_bound`.
 
-    Parameters
-    ----------
-    direction : array, optional
-        The normal of the halfspace under test. By default, the ``coef_`` of the model tested.
-    width : float
-        The width of a strip, which is the survey's epsilon.
-    degree : int
-        Of the moments. Below 4 the verdict does not protect the sigmoid learner at all.
-    tails : bool
-        ``False`` leaves the rows beyond ``sqrt(log(1 / width))`` unchecked, as the survey does.
-    refine : bool
-        Halve the two central strips again and again, while each part still expects 100 rows and
-        ten for each column. ``False`` gives the survey's equal strips.
-    full_columns : int
-        Degree 4 has about ``d^4 / 24`` moments. With more columns than this, each strip checks
-        those up to degree 2 and the matrix ``|z|^2 z z^T``, at about ``4 d^2`` operations a row.
-        That bounds its fourth moment in every direction by about ``d + 1`` in place of 3.
-    false_alarm : float
-        A Gaussian sample is rejected with at most this probability, if the direction was chosen
-        without seeing it.
+    Args:
+        direction (array): The normal of the halfspace under test. By default, the ``coef_`` of the
+            model tested.
+        width: The width of a strip, which is the survey's epsilon.
+        degree: Of the moments. Below 4 the verdict does not protect the sigmoid learner at all.
+        tails: ``False`` leaves the rows beyond ``sqrt(log(1 / width))`` unchecked, as the survey
+            does.
+        refine: Halve the two central strips again and again, while each part still expects 100 rows
+            and ten for each column. ``False`` gives the survey's equal strips.
+        full_columns: Degree 4 has about ``d^4 / 24`` moments. With more columns than this, each
+            strip checks those up to degree 2 and the matrix ``|z|^2 z z^T``, at about ``4 d^2``
+            operations a row. That bounds its fourth moment in every direction by about ``d + 1`` in
+            place of 3.
+        false_alarm: A Gaussian sample is rejected with at most this probability, if the direction
+            was chosen without seeing it.
 
-    Examples
-    --------
     >>> import numpy as np
     >>> import tlcore as tl
     >>> X = np.random.default_rng(0).standard_normal((20_000, 3))
@@ -92,14 +77,13 @@ class StripTester(Tester):
         halves = halves[self.refine & (n * halves / np.sqrt(2 * np.pi) >= max(100, 10 * d))]
         return np.sort(np.concatenate([survey_edges(width), halves, -halves]))
 
-    def _test(self, sample: Sample, reference: Reference) -> Outcome:
-        check_number("false_alarm", self.false_alarm, 0, 1, strict=True)
+    def _test(self, sample: Sample) -> Outcome:
         X, signs, (n, d) = sample.X, sample.signs, sample.X.shape
         direction, edges = sample.normal(self.direction), self.edges(n, d)
         degree = check_integer("degree", self.degree, 2)
         radial = d > check_integer("full_columns", self.full_columns) and degree == 4
         basis = Basis(d - 1, 2 if radial else degree)
-        basis.check_size(MAX_MOMENTS * 10 // len(edges))
+        basis.check_size(MAX_TERMS * 10 // len(edges))
         if n < (needed := max(least_rows(self.width, d), basis.size)):
             return Outcome.too_few_rows(n, needed)
 
@@ -121,12 +105,12 @@ class StripTester(Tester):
         if len(w) > 1:
             checks += [check_moments(strips, tested, level, k) for k in sorted({2, degree})]
         if radial:
-            checks.append(check_radial_moments(strips, tested, level))
+            checks.append(check_radial(strips, tested, level))
         if self.degree >= 4 and 1 < len(w) <= MERGED_COLUMNS:
-            checks.append(check_merged_strips(X, strips, tested, MERGED_SHARE * self.false_alarm))
+            checks.append(check_merged(X, strips, tested, MERGED_SHARE * self.false_alarm))
 
         # Accept only if every comparison does.
-        return replace(max(checks, key=severity), witness=strips)
+        return replace(max(checks, key=Outcome.severity), witness=strips)
 
 
 def survey_edges(width: float) -> Array:

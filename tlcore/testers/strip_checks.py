@@ -10,8 +10,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import ndtr, rel_entr
 
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array
+from tlcore.numerics.validation import Array, own_stream
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.moments import Moments
 from tlcore.references.distributions import Gaussian
@@ -38,12 +37,10 @@ def check_moments(strips: Strips, tested: slice, level: float, degree: int) -> O
     basis = Basis(len(strips.direction) - 1, degree)
     squares = np.array([np.square(m.means[1 : basis.size]).sum() for m in strips.moments])
     null = basis.size - 1, Gaussian().leverage_variance(basis)
-    return _pooled(
-        f"the error in moments up to degree {degree}", strips, tested, level, squares, *null
-    )
+    return _pooled(f"moments up to degree {degree}", strips, tested, level, squares, null)
 
 
-def check_merged_strips(X: Array, strips: Strips, tested: slice, level: float) -> Outcome:
+def check_merged(X: Array, strips: Strips, tested: slice, level: float) -> Outcome:
     """Compare the spread of z, and its moments up to degree 4, over all tested strips together.
 
     A defect that the strips share then stands against the noise of one strip, and not of dozens.
@@ -63,10 +60,10 @@ def check_merged_strips(X: Array, strips: Strips, tested: slice, level: float) -
     error = np.abs(np.linalg.svd(z, compute_uv=False) / np.sqrt(n) - 1).max(initial=0)
     allowed = (np.sqrt(m) + np.sqrt(2 * np.log(2 / (0.05 * level)))) / np.sqrt(n)
     spread = Outcome.compare("the error in the merged strips' spread", error, allowed)
-    return max(moments, spread, key=severity)
+    return max(moments, spread, key=Outcome.severity)
 
 
-def check_radial_moments(strips: Strips, tested: slice, level: float) -> Outcome:
+def check_radial(strips: Strips, tested: slice, level: float) -> Outcome:
     """Compare the mean of ``|z|^2 z z^T``, which is at least the fourth moment in any direction.
 
     In Hermite polynomials it is the matrix below, whose trace and remainder are normalised apart.
@@ -78,7 +75,7 @@ def check_radial_moments(strips: Strips, tested: slice, level: float) -> Outcome
         matrix -= (m + 4) * second + (np.trace(second) - m - 2) * np.eye(m)
         squares.append(_radial_square(m, np.trace(matrix), np.square(matrix).sum()))
     null = m * (m + 1) // 2, _radial_leverage_variance(m)
-    return _pooled("the error in fourth moments", strips, tested, level, np.array(squares), *null)
+    return _pooled("fourth moments", strips, tested, level, np.array(squares), null)
 
 
 def _radial_square(m: int, trace: float, square: float) -> float:
@@ -96,33 +93,18 @@ def _radial_leverage_variance(m: int) -> float:
 
 
 def _pooled(
-    name: str,
-    strips: Strips,
-    tested: slice,
-    level: float,
-    squares: Array,
-    terms: int,
-    spread: float,
+    name: str, strips: Strips, tested: slice, level: float, squares: Array, null: tuple[int, float]
 ) -> Outcome:
-    """Add up the strips' squared means of orthonormal features, and apply Cantelli's inequality.
-
-    Times its count, each has mean ``terms`` and the variance below, where ``spread`` is the
-    variance of one row's squared features.
-    """
+    """Add up the strips' squared means of orthonormal features, and apply Cantelli's inequality."""
+    terms, spread = null  # the mean and the variance of one Gaussian row's squared features
     errors, counts = (strips.counts * squares)[tested], strips.counts[tested]
     counts = counts[counts > 0]
     variance = np.sum(2 * terms * (1 - 1 / counts) + spread / counts)
     allowed = terms * max(len(counts), 1) + np.sqrt(variance * (1 - level) / level)
     culprit = _culprit(strips, tested, errors)
-    return Outcome.compare(name, np.sqrt(errors.sum()), np.sqrt(allowed), culprit)
+    return Outcome.compare(f"the error in {name}", np.sqrt(errors.sum()), np.sqrt(allowed), culprit)
 
 
 def _culprit(strips: Strips, tested: slice, errors: Array) -> str:
     low, high = strips.ends[:, tested][:, errors.argmax()]
     return f"the largest part is in the strip from {low:.3g} to {high:.3g}"
-
-
-def severity(outcome: Outcome) -> tuple[int, float]:
-    """A key under which the worst of several outcomes is the largest."""
-    rank = ("accept", "inconclusive", "reject").index(outcome.verdict)
-    return rank, outcome.statistic / outcome.threshold

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tlcore.numerics.validation import Array, check_choice, check_number
+from tlcore.numerics.validation import Array, check_choice, check_number, require
 from tlcore.polynomials.basis import Basis
-from tlcore.references.distributions import Reference
 from tlcore.testers.base import Sample, Tester
 from tlcore.testers.hypercontractivity import METHODS, certify_moments
 from tlcore.testers.outcome import Outcome
@@ -48,17 +47,12 @@ class UniversalTester(Tester):
     rows, since a thin band holds too few to show heavy tails. The cost is about ``d^4 / 4``
     operations a row, for up to 98 columns.
 
-    Parameters
-    ----------
-    direction : array, optional
-        The normal of the halfspace under test. By default, the ``coef_`` of the model tested.
-    width : float
-        The band reaches this far on each side. The test needs ``150 d / width`` rows.
-    method : {"spectral", "sos"}
-        How fourth moments are certified; see :func:`certify_moments`.
+    Args:
+        direction (array): The normal of the halfspace under test. By default, the ``coef_`` of the
+            model tested.
+        width: The band reaches this far on each side. The test needs ``150 d / width`` rows.
+        method ({"spectral", "sos"}): How fourth moments are certified; see :func:`certify_moments`.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> for marginal in ("uniform", "laplace", "student"):
     ...     X, _ = tl.Problem(3, marginal).sample(50_000, random_state=0)
@@ -73,12 +67,10 @@ class UniversalTester(Tester):
     width: float = 0.03
     method: str = "spectral"
 
-    def _test(self, sample: Sample, reference: Reference) -> Outcome:
+    def _test(self, sample: Sample) -> Outcome:
         width = check_number("width", self.width, 1e-4, 0.5)
-        X, signs = sample.X, sample.signs
-        n, d = X.shape
-        if d < 2:
-            raise ValueError("UniversalTester needs at least 2 columns.")
+        X, signs, (n, d) = sample.X, sample.signs, sample.X.shape
+        require(d >= 2, "UniversalTester needs at least 2 columns.")
         direction = sample.normal(self.direction)
         check_choice("method", self.method, METHODS)
         Basis(d, 2).check_size()
@@ -90,15 +82,10 @@ class UniversalTester(Tester):
         measured = measure_checks(X, direction, width, self.method)
         worst = max(LIMITS, key=lambda check: measured[check] / LIMITS[check])
         proved = 0 if signs is None else stationarity_lower_bound(X, signs, direction)
-        return Outcome.compare(
-            "the largest ratio of a check to its limit",
-            measured[worst] / LIMITS[worst],
-            1,
-            f"{worst} is {measured[worst]:.3g}, where {LIMITS[worst]:g} is allowed",
-            witness=measured,
-            lower_bound=proved,
-            origin_only=True,
-        )
+        name, ratio = "the largest ratio of a check to its limit", measured[worst] / LIMITS[worst]
+        culprit = f"{worst} is {measured[worst]:.3g}, where {LIMITS[worst]:g} is allowed"
+        evidence = {"witness": measured, "lower_bound": proved, "origin_only": True}
+        return Outcome.compare(name, ratio, 1, culprit, **evidence)
 
 
 def measure_checks(X: Array, w: Array, width: float, method: str) -> dict[str, float]:

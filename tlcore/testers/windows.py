@@ -1,8 +1,8 @@
 """Testers that look wherever a localising learner looked."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -10,33 +10,28 @@ from scipy import stats
 from sklearn.utils.validation import check_is_fitted
 
 from tlcore.learners.soft_localization import SoftLocalizationClassifier, Window
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, Seed, check_integer, check_number
+from tlcore.numerics.validation import Array, Seed, check_integer, own_stream, require
 from tlcore.polynomials.basis import Basis
-from tlcore.references.distributions import Reference
 from tlcore.testers.base import Sample, Tester
 from tlcore.testers.moment import MomentTester
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.stationarity import stationarity_lower_bound
 from tlcore.testers.strip import StripTester, least_rows
-from tlcore.testers.strip_checks import severity
 
 STRIP_WIDTH = 0.25  # in the wedge test; the windows examine the finer scales
 
 Tests = Iterator[tuple[str, Outcome]]
 
 
+@dataclass(eq=False, repr=False)
 class WindowTester(Tester):
     """Test the moments of all rows, then the count and the moments of each window's survivors."""
 
-    _learner: Any
-
-    def __init__(
-        self, degree: int = 2, *, false_alarm: float = 0.01, random_state: Seed = 1
-    ) -> None:
-        self.degree = degree
-        self.false_alarm = false_alarm
-        self.random_state = random_state
+    _learner: ClassVar[Any]
+    degree: int = 2
+    _: KW_ONLY
+    false_alarm: float = 0.01
+    random_state: Seed = 1
 
     def _final_tests(self, X: Array, model: Any, level: float, rng: Generator) -> Tests:
         """Further tests, whose false-alarm rates add up to at most ``level``."""
@@ -45,37 +40,27 @@ class WindowTester(Tester):
     def _lower_bound(self, X: Array, signs: Array, model: Any) -> float:
         raise NotImplementedError
 
-    def _test(self, sample: Sample, reference: Reference) -> Outcome:
-        quarter = check_number("false_alarm", self.false_alarm, 0, 1, strict=True) / 4
-        overall = MomentTester(check_integer("degree", self.degree, 2), false_alarm=quarter)._test(
-            replace(sample, signs=None), reference
-        )
+    def _test(self, sample: Sample) -> Outcome:
+        quarter, degree = self.false_alarm / 4, check_integer("degree", self.degree, 2)
+        overall = MomentTester(degree, false_alarm=quarter)._test(replace(sample, signs=None))
         if overall.verdict == "inconclusive":
             return overall
         X, signs = sample.X.astype(np.float64, copy=False), sample.signs
         model, rng = self._fitted(X, signs, sample.model), own_stream(self.random_state, "windows")
-        tests = [
-            ("over all rows", overall),
-            *self._window_tests(X, model.windows_, 2 * quarter, rng),
-            *self._final_tests(X, model, quarter, rng),
-        ]
-        place, worst = max(tests, key=lambda test: severity(test[1]))
-        return replace(
-            worst,
-            reason=f"in the worst of {len(tests)} tests, {place}, {worst.reason}",
-            witness=tests,
-            lower_bound=0.0 if signs is None else self._lower_bound(X, signs, model),
-            origin_only=self._learner is SoftLocalizationClassifier,
-        )
+        tests = [("over all rows", overall)]
+        tests += self._window_tests(X, model.windows_, 2 * quarter, rng)
+        tests += self._final_tests(X, model, quarter, rng)
+        place, worst = max(tests, key=lambda test: test[1].severity())
+        reason = f"in the worst of {len(tests)} tests, {place}, {worst.reason}"
+        bound = 0.0 if signs is None else self._lower_bound(X, signs, model)
+        origin = self._learner is SoftLocalizationClassifier
+        return replace(worst, reason=reason, witness=tests, lower_bound=bound, origin_only=origin)
 
     def _fitted(self, X: Array, signs: Array | None, model: Any) -> Any:
         if model is None and signs is not None:
             return self._learner().fit(X, signs)
-        if not isinstance(model, self._learner):
-            raise ValueError(
-                f"{type(self).__name__} needs a fitted {self._learner.__name__} as its model, "
-                "or labels and no model."
-            )
+        needs = f"{type(self).__name__} needs a fitted {self._learner.__name__} as its model"
+        require(isinstance(model, self._learner), f"{needs}, or labels and no model.")
         check_is_fitted(model)
         if (columns := model.n_features_in_) != X.shape[1]:
             raise ValueError(f"The model was fitted on {columns} columns, but X has {X.shape[1]}.")
@@ -109,19 +94,13 @@ class SoftLocalizationTester(WindowTester):
     for halfspaces through the origin. The tests cost about two moment tests, and one pass over the
     rows for each window.
 
-    Parameters
-    ----------
-    degree : int
-        Of the moments in windows. The paper's proof needs a larger constant; ``lower_bound`` holds
-        at any, and the final strips are always of degree 4.
-    false_alarm : float
-        A Gaussian sample is rejected with at most this probability, if the model was fitted
-        without seeing it.
-    random_state : int, optional
-        Seeds the thinning.
+    Args:
+        degree: Of the moments in windows. The paper's proof needs a larger constant;
+            ``lower_bound`` holds at any, and the final strips are always of degree 4.
+        false_alarm: A Gaussian sample is rejected with at most this probability, if the model was
+            fitted without seeing it.
+        random_state: Seeds the thinning.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> X, y = tl.Problem(d=3, rate=0.05).sample(20_000, random_state=0)
     >>> outcome = tl.SoftLocalizationTester().test(X, y)

@@ -7,44 +7,34 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import qmc
 
-from tlcore.numerics.streams import own_stream
-from tlcore.numerics.validation import Array, Seed, check_integer
+from tlcore.numerics.validation import Array, Seed, check_integer, own_stream
 from tlcore.worst_cases.gaussian import gaussian_mass
 
 
 class Boxes(NamedTuple):
-    """A mixture of boxes in the plane, each with one label, and Gaussian inside.
+    """A mixture of boxes in the plane, each with one label, and Gaussian inside."""
 
-    ``low`` and ``high`` hold two corners of each box, and a box may be a point. If ``mirrored``,
-    half of each box's mass goes to its mirror image through the origin, with the other label.
-    """
-
-    low: Array
-    high: Array
+    low: Array  # a corner of each box
+    high: Array  # the opposite corner, or the same one for a point
     labels: Array
     masses: Array
-    mirrored: bool
+    mirrored: bool  # half of each mass goes to the opposite box, with the other label
 
 
 @dataclass(frozen=True, eq=False)
 class WorstCase:
     """How badly a learner can do on the distributions that a tester accepts.
 
-    Attributes
-    ----------
-    opt : float
-        Some halfspace errs on at most this share of the distribution.
-    attained : float
-        The learner's error on the distribution, which :meth:`sample` draws from.
-    proved : float
-        No accepted distribution with this ``opt`` causes a larger error. For the low-degree
-        learner, ``proved - opt`` bounds the excess error at every opt.
-    width : float or None
-        The width of the loss at which the learner is stationary, if it has one.
-    distribution : Boxes
-        Its masses, labels and corners.
-    proof : object
-        What it assumes of learner and tester, and the multipliers that :meth:`verify` rechecks.
+    Attributes:
+        opt (float): Some halfspace errs on at most this share of the distribution.
+        attained (float): The learner's error on the distribution, which :meth:`sample` draws from.
+        proved (float): No accepted distribution with this ``opt`` causes a larger error. For the
+            low-degree learner, ``proved - opt`` bounds the excess error at every opt.
+        width (float or None): The width of the loss at which the learner is stationary, if it has
+            one.
+        distribution (Boxes): Its masses, labels and corners.
+        proof (object): What it assumes of learner and tester, and the multipliers that
+            :meth:`verify` rechecks.
     """
 
     opt: float

@@ -32,17 +32,12 @@ STEPS = 10_000  # no number here passes through more roundings
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """What a learner and a tester guarantee about the distribution.
-
-    The tester fixes the moments up to ``degree`` in each of the ``strips``, which are given by
-    their edges from 0 to infinity, or over the whole plane if there are none. With no degree, the
-    marginal is Gaussian.
-    """
+    """What a learner and a tester guarantee about the distribution."""
 
     loss: str
     width: float
-    degree: int | None
-    strips: Array | None
+    degree: int | None  # of the moments that the tester fixes, or None for the Gaussian itself
+    strips: Array | None  # their edges from 0 to infinity, or None for the whole plane
 
     @property
     def whole_plane(self) -> bool:

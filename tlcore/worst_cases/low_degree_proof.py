@@ -23,15 +23,11 @@ from tlcore.worst_cases.gaussian import gaussian_mass, gaussian_moments
 
 @dataclass(frozen=True, eq=False)
 class LowDegreeProof:
-    """Polynomials q and r, in powers of t, for each interval between ``thresholds``.
-
-    The tester fixes the moments up to ``moments``, or bounds the squares of that degree by
-    ``inflation`` times their Gaussian mean. With no ``moments``, the marginal is Gaussian.
-    """
+    """Polynomials q and r, in powers of t, for each interval between ``thresholds``."""
 
     degree: int
-    moments: int | None
-    inflation: float | None
+    moments: int | None  # the degree that the tester reads, or None for the Gaussian itself
+    inflation: float | None  # the spectral test's bound on squares, or None if the moments match
     thresholds: Array
     sandwiches: list[Array]
 

@@ -8,7 +8,7 @@ import numpy as np
 from tlcore.learners.averaging import AveragingClassifier
 from tlcore.learners.low_degree import LowDegreeClassifier
 from tlcore.learners.sigmoid import SigmoidClassifier
-from tlcore.numerics.validation import check_choice, check_integer, check_number
+from tlcore.numerics.validation import check_choice, check_integer, check_number, require
 from tlcore.references.distributions import Gaussian
 from tlcore.testers.moment import MomentTester
 from tlcore.testers.spectral import SpectralTester
@@ -50,28 +50,22 @@ def worst_case(
     stands for any L1 fit, against all halfspaces. The library's learners may do better than that on
     the distribution; :func:`find_counterexample` tries them as they are.
 
-    Parameters
-    ----------
-    learner : AveragingClassifier, SigmoidClassifier or LowDegreeClassifier
-        It need not be fitted.
-    tester : MomentTester, StripTester, SpectralTester or Gaussian
-        ``Gaussian()`` means that the assumption simply holds. Strips suit the halfspace learners,
-        up to degree 12, and the spectral test suits the low-degree learner, up to degree 24.
-    opt : float, optional
-        The least error of a halfspace, from 0.0001 to 0.25, and 0.005 by default. For the
-        low-degree learner leave it out: the program chooses it, to make the excess largest.
-    loss : {"sigmoid", "ramp"}
-        The loss of :class:`SigmoidClassifier`. The ramp's slope is constant up to a sixth of its
-        width, and falls evenly to 0 at half of it.
-    width : float, optional
-        The width of that loss. By default we search for the one with the best guarantee.
-    tolerance : float
-        The gap between ``proved`` and ``attained`` to aim for, as a share of the latter. Halving
-        it takes about three times as long. For a halfspace learner behind global moments,
-        ``proved`` is only the trivial one half, and the gap can be wide at a high degree.
+    Args:
+        learner (AveragingClassifier, SigmoidClassifier or LowDegreeClassifier): It need not be
+            fitted.
+        tester (MomentTester, StripTester, SpectralTester or Gaussian): ``Gaussian()`` means that
+            the assumption simply holds. Strips suit the halfspace learners, up to degree 12, and
+            the spectral test suits the low-degree learner, up to degree 24.
+        opt: The least error of a halfspace, from 0.0001 to 0.25, and 0.005 by default. For the
+            low-degree learner leave it out: the program chooses it, to make the excess largest.
+        loss ({"sigmoid", "ramp"}): The loss of :class:`SigmoidClassifier`. The ramp's slope is
+            constant up to a sixth of its width, and falls evenly to 0 at half of it.
+        width: The width of that loss. By default we search for the one with the best guarantee.
+        tolerance: The gap between ``proved`` and ``attained`` to aim for, as a share of the latter.
+            Halving it takes about three times as long. For a halfspace learner behind global
+            moments, ``proved`` is only the trivial one half, and the gap can be wide at a high
+            degree.
 
-    Examples
-    --------
     >>> import tlcore as tl
     >>> case = tl.worst_case(tl.LowDegreeClassifier(degree=4), tl.MomentTester(degree=4))
     >>> round(case.attained - case.opt, 2), case.verify()
@@ -85,10 +79,8 @@ def worst_case(
     kind, test = type(learner), type(tester)
     if test not in TESTERS.get(kind, []):
         known = (f"{k.__name__} with {', '.join(t.__name__ for t in TESTERS[k])}" for k in TESTERS)
-        raise ValueError(
-            f"There is no program for {kind.__name__} with {test.__name__}. "
-            f"The pairs are {'; '.join(known)}."
-        )
+        asked = f"{kind.__name__} with {test.__name__}"
+        raise ValueError(f"There is no program for {asked}. The pairs are {'; '.join(known)}.")
     reference = tester if test is Gaussian else getattr(tester, "reference", None)
     if reference is not None and repr(reference) != "Gaussian()":
         raise ValueError(f"The reference must be the standard Gaussian, not {reference!r}.")
@@ -119,8 +111,7 @@ def _pair(loss: str, tester: Any) -> Pair:
     degree = check_integer("The tester's degree", tester.degree, 2, MAX_PLANE_DEGREE)
     if isinstance(tester, MomentTester):
         return Pair(loss, np.inf, degree, None)
-    if not tester.tails:
-        raise ValueError("The program needs tails=True: unchecked tails allow any average.")
+    require(tester.tails, "The program needs tails=True: unchecked tails allow any average.")
     edges = tester.edges(np.inf, 2)
     return Pair(loss, np.inf, degree, np.append(edges[edges >= 0], np.inf))
 
@@ -152,8 +143,7 @@ def _halfspace(pair: Pair, opt: float, tolerance: float) -> WorstCase:
     if not pair.whole_plane:
         worst, cuts, duals = refine(worst, program.attain, program.prove, tolerance)
         proof = replace(proof, cotangents=cuts, duals=duals)
-    if worst.evidence is None:
-        raise ValueError(f"No distribution was found for opt={opt} at width {pair.width}.")
+    require(worst.evidence, f"No distribution was found for opt={opt} at width {pair.width}.")
     width = None if pair.loss == "mean" else float(pair.width)
     return WorstCase(opt, float(worst.error), proof.bound(opt), width, worst.evidence, proof)
 

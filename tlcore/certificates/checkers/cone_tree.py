@@ -1,4 +1,4 @@
-"""The witness of a tree of packings, and its checker.
+"""The witnesses of a packing and of a tree of packings, and their checkers.
 
 A vector v errs on a row z when ``v @ z <= 0``. All statements are about the exact values of the
 floating-point rows.
@@ -22,72 +22,66 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tlcore.certificates.checkers.conflicts import PackingWitness
 from tlcore.numerics.conflicts import UNUSED, proved_conflicts
-from tlcore.numerics.validation import Array
+from tlcore.numerics.validation import Array, require
 
 LEAF = -1
 MAX_LEAVES = 2**20  # more than the prover can hold
 
 
 @dataclass(frozen=True, eq=False)
+class PackingWitness:
+    """Disjoint conflicts (:mod:`tlcore.numerics.conflicts`), each of which forces an error."""
+
+    conflicts: Array  # a row for each: the row numbers of its members, padded with -1
+    transform: Array  # to coordinates in which the rows are well conditioned
+
+    def check(self, Z: Array) -> int:
+        """The number of errors proved for every halfspace. Raises ValueError on a faulty proof."""
+        Z = np.asarray(Z, dtype=np.float64)
+        conflicts, T = np.asarray(self.conflicts), np.asarray(self.transform)
+        layout = conflicts.dtype.kind, conflicts.ndim, T.dtype.kind, T.ndim
+        require(layout == ("i", 2, "f", 2), "The witness is malformed.")
+        require(len(T) == Z.shape[1], "The witness is for another number of columns.")
+        require(T.shape[1] <= len(T) and len(conflicts) <= len(Z), "The witness is too large.")
+        used = conflicts[conflicts != UNUSED]
+        require(((used >= 0) & (used < len(Z))).all(), "A member does not exist.")
+        require(np.isfinite(Z).all(), "A row is not finite.")
+        require(np.bincount(used).max(initial=0) <= 1, "A row is used twice.")
+        require(proved_conflicts(Z, conflicts, T).all(), "A set is not proved to be a conflict.")
+        return len(conflicts)
+
+
+@dataclass(frozen=True, eq=False)
 class ConeWitness:
-    """Cones that cover all directions, and equally many disjoint conflicts in each.
+    """Cones that cover all directions, and equally many disjoint conflicts in each."""
 
-    Attributes
-    ----------
-    splits : integer array
-        The row that splits each node, or -1 for a leaf, in depth-first order.
-    conflicts : integer array of shape (leaves, m, k)
-        The members of each leaf's conflicts, padded with -1. With n rows, the member ``n + j`` is
-        the leaf's wall at depth j.
-    shared : integer array of shape (s, k)
-        Conflicts of rows alone, which count in every leaf.
-    transform : array of shape (D, r)
-        Coordinates in which the rows are well conditioned.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from tlcore.certificates.checkers.cone_tree import ConeWitness
-    >>> Z = np.array([[1.0], [-1.0]])  # where v > 0 the second row is wrong, and else the first
-    >>> conflicts, shared = np.array([[[1, 2]], [[0, 2]]]), np.zeros((0, 2), dtype=int)
-    >>> ConeWitness(np.array([0, -1, -1]), conflicts, shared, np.eye(1)).check(Z)
-    1
-    """
-
-    splits: Array
-    conflicts: Array
-    shared: Array
-    transform: Array
+    splits: Array  # the row that splits each node, or -1 for a leaf, in depth-first order
+    conflicts: Array  # by leaf, padded with -1; with n rows, n + j is the leaf's wall at depth j
+    shared: Array  # conflicts of rows alone, which count in every leaf
+    transform: Array  # to coordinates in which the rows are well conditioned
 
     def check(self, Z: Array) -> int:
         """The number of errors proved for every halfspace. Raises ValueError on a faulty proof."""
         Z, n = np.asarray(Z, dtype=np.float64), len(Z)
-        if np.size(self.transform) > Z.shape[1] ** 2:
-            raise ValueError("The transform is too large for these columns.")
         everywhere = PackingWitness(self.shared, self.transform).check(Z)
         splits, conflicts = np.asarray(self.splits), np.asarray(self.conflicts)
-        if [(part.dtype.kind, part.ndim) for part in (splits, conflicts)] != [("i", 1), ("i", 3)]:
-            raise ValueError("The witness is malformed.")
+        layout = splits.dtype.kind, splits.ndim, conflicts.dtype.kind, conflicts.ndim
+        require(layout == ("i", 1, "i", 3), "The witness is malformed.")
         leaves, per_leaf, _ = conflicts.shape
-        if len(splits) != 2 * leaves - 1 or leaves > MAX_LEAVES or per_leaf > n:
-            raise ValueError("The tree's sizes do not agree, or are too large.")
-        inner = splits[splits != LEAF]
-        if ((inner < 0) | (inner >= n)).any() or not np.count_nonzero(Z, axis=1)[inner].all():
-            raise ValueError("A node is split by a row that is zero or does not exist.")
+        require(len(splits) == 2 * leaves - 1, "The tree's sizes do not agree.")
+        require(leaves <= MAX_LEAVES and per_leaf <= n, "The tree is too large.")
+        by_nonzero_row = np.isin(splits[splits != LEAF], np.flatnonzero(Z.any(axis=1)))
+        require(by_nonzero_row.all(), "A node is split by a row that is zero or does not exist.")
 
         for leaf, (split_by, sides) in zip(conflicts, _paths(splits), strict=True):
-            if len(split_by) > n:
-                raise ValueError("The tree has more levels than there are rows.")
-            if ((leaf < UNUSED) | (leaf >= n + len(split_by))).any():
-                raise ValueError("A conflict names a row or wall that does not exist.")
-            rows = np.append(leaf[leaf < n], self.shared)
-            if np.bincount(rows[rows != UNUSED]).max(initial=0) > 1:
-                raise ValueError("A row is used twice in one cone.")
+            require(len(split_by) <= n, "The tree has more levels than there are rows.")
             walled = with_walls(Z, split_by, sides)
-            if not proved_conflicts(walled, leaf, np.asarray(self.transform)).all():
-                raise ValueError("A listed set of rows and walls is not proved to be a conflict.")
+            require(((leaf >= UNUSED) & (leaf < len(walled))).all(), "A member does not exist.")
+            rows = np.append(leaf[leaf < n], self.shared)
+            require(np.bincount(rows[rows != UNUSED]).max(initial=0) <= 1, "A row is used twice.")
+            proved = proved_conflicts(walled, leaf, np.asarray(self.transform))
+            require(proved.all(), "A set of rows and walls is not proved to be a conflict.")
         return everywhere + per_leaf
 
 

@@ -1,4 +1,36 @@
-"""The witness of a strips-and-moments bound, and its checker."""
+"""The witness of a strips-and-moments bound, and its checker.
+
+Whatever a well-formed witness holds, the result is true of the rows. One that does not suit them
+proves little or nothing.
+
+1. ``v = 0`` errs on every row. ``basis`` is proved invertible, so any other ``v`` is a positive
+   multiple of ``basis @ (cos a, u sin a)``, with ``a`` in ``[0, pi]`` and ``u`` a unit vector. It
+   errs on a row ``(t, x) = z @ basis`` when ``t cos a + s sin a <= 0``, where ``s = u @ x``.
+2. Scaling a row by a positive number keeps its errors, and leaving it out cannot add any.
+   :func:`cut_strips` keeps a row only if its exact scaled value is within ``DRIFT`` of
+   ``(level, x)`` in the sum of absolute differences, for a stored ``x`` with
+   ``|x| <= R = sqrt(D - 1)``. From here on ``x`` is that stored vector, so ``|s| <= R``.
+3. With ``k = cot a``, such a row is an error if ``s < -level k - DRIFT (|k| + 1)``. The right side
+   is concave in ``k``, so over an interval it is least at an end: call that ``c``. At ``a = 0`` or
+   ``pi`` it is infinite, and positive only if the row is an error. The intervals join ``+inf`` to
+   ``-inf`` through ``cuts``, so they cover every angle.
+4. :func:`overshoot` finds ``e`` with ``q(s) - e <= 1{s < c}`` on ``[-R, R]`` for the strip's
+   polynomial ``q``. So the errors number at least the sum over rows of ``q(u @ x) - e``.
+5. The sum of ``q(u @ x) - q(0)`` is ``f @ G @ f``, where ``G`` comes from the strips' moments and
+   ``|f|^2`` is a constant ``F`` (see ``Forms``). ``multipliers`` and ``grams`` add matrices whose
+   polynomials are 0 on the sphere, whatever their values. For any number ``m`` and matrix ``C``,
+   ``f @ G @ f >= F (m - |G - m I - C C'|)``, in the Frobenius norm. An eigenvalue and a Cholesky
+   factor suggest ``m`` and ``C``; neither is trusted.
+6. Each number in step 5 is a sum of products with fewer than ``K = n + N + strips + 200`` roundings
+   along any path, for matrices of side ``N``. So it is off by less than ``K EPS`` times the same
+   sum in absolute values. As ``|u| @ |x| <= R``, the moments and their combination move the total
+   by at most ``K EPS`` times the sum over rows of ``|q|(R)``, which is ``q`` with absolute
+   coefficients. The same sum, with 1 added for each row, covers the rounding of ``e`` in step 4 and
+   of the sum of ``q(0)``. The other terms are bounded through their norms, and a further ``K EPS``
+   covers underflow. :func:`interval_bound` subtracts all of it.
+
+The least bound over the intervals holds for every ``v``, and a count may be rounded up.
+"""
 
 from dataclasses import dataclass
 from math import ceil
@@ -7,7 +39,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyder, polyval, polyvander
 
 from tlcore.numerics.rounding import EPS, TINY
-from tlcore.numerics.validation import Array, row_chunks
+from tlcore.numerics.validation import Array, require, row_chunks
 from tlcore.polynomials.forms import COLUMN_LIMITS, Forms, forms_for
 
 DRIFT = 1e-5  # the most that rounding may move a coordinate of a scaled row
@@ -18,121 +50,52 @@ GRID_STEPS = 2048
 
 @dataclass(frozen=True, eq=False)
 class StripWitness:
-    """Polynomials which show that every halfspace errs on many rows.
+    """Polynomials which show that every halfspace errs on many rows."""
 
-    Attributes
-    ----------
-    basis : array of shape (D, D)
-        A change of coordinates. Its first column is a good halfspace.
-    levels : array of shape (L,)
-        The heights ``t`` to which rows are scaled, in increasing order.
-    by_label : int
-        1 to split each level by the sign of the last column, else 0. There are ``L`` strips, or
-        ``2 L`` with the split.
-    cuts : array of shape (I - 1,)
-        Cotangents that cut the angles from 0 to pi into ``I`` intervals.
-    polynomials : array of shape (I, strips, degree + 1)
-        One for each interval and strip, constant term first. The degree is 4, 6 or 8.
-    multipliers : array of shape (I, M)
-        Weights of the ``M`` matrices in ``Forms.vanishing``, which are 0 on the sphere.
-    grams : array of shape (I, N (N + 1) / 2) or (I, 0)
-        Upper triangles of matrices of side ``N``, in units of the number of rows kept, whose null
-        parts are added. A spectral bound has none.
-    """
-
-    basis: Array
-    levels: Array
-    by_label: int
-    cuts: Array
-    polynomials: Array
-    multipliers: Array
-    grams: Array
+    basis: Array  # a change of coordinates, whose first column is a good halfspace
+    levels: Array  # the heights t to which rows are scaled, in increasing order
+    by_label: int  # 1 to split each level into two strips, by the sign of the last column
+    cuts: Array  # cotangents that cut the angles from 0 to pi into intervals
+    polynomials: Array  # by interval and strip, constant first, of degree 4, 6 or 8
+    multipliers: Array  # by interval, the weights of the matrices in Forms.vanishing
+    grams: Array  # by interval, over the rows kept: a matrix's upper triangle, or none if spectral
 
     def check(self, Z: Array) -> int:
-        """Return a number of rows with ``v @ z <= 0`` that every vector ``v`` must reach.
-
-        Raises ``ValueError`` if the witness is malformed. Otherwise the result is true of ``Z``
-        whatever the witness holds; a witness that does not suit ``Z`` proves little or nothing.
-
-        Notes
-        -----
-        1. ``v = 0`` errs on every row. ``basis`` is proved invertible, so any other ``v`` is a
-           positive multiple of ``basis @ (cos a, u sin a)``, with ``a`` in ``[0, pi]`` and ``u`` a
-           unit vector. It errs on a row ``(t, x) = z @ basis`` when ``t cos a + s sin a <= 0``,
-           where ``s = u @ x``.
-        2. Scaling a row by a positive number keeps its errors, and leaving it out cannot add any.
-           :func:`cut_strips` keeps a row only if its exact scaled value is within ``DRIFT`` of
-           ``(level, x)`` in the sum of absolute differences, for a stored ``x`` with
-           ``|x| <= R = sqrt(D - 1)``. From here on ``x`` is that stored vector, so ``|s| <= R``.
-        3. With ``k = cot a``, such a row is an error if ``s < -level k - DRIFT (|k| + 1)``. The
-           right side is concave in ``k``, so over an interval it is least at an end: call that
-           ``c``. At ``a = 0`` or ``pi`` it is infinite, and positive only if the row is an error.
-           The intervals join ``+inf`` to ``-inf`` through ``cuts``, so they cover every angle.
-        4. :func:`overshoot` finds ``e`` with ``q(s) - e <= 1{s < c}`` on ``[-R, R]`` for the
-           strip's polynomial ``q``. So the errors number at least the sum over rows of
-           ``q(u @ x) - e``.
-        5. The sum of ``q(u @ x) - q(0)`` is ``f @ G @ f``, where ``G`` comes from the strips'
-           moments and ``|f|^2`` is a constant ``F`` (see ``Forms``). ``multipliers`` and ``grams``
-           add matrices whose polynomials are 0 on the sphere, whatever their values. For any
-           number ``m`` and matrix ``C``, ``f @ G @ f >= F (m - |G - m I - C C'|)``, in the
-           Frobenius norm. An eigenvalue and a Cholesky factor suggest ``m`` and ``C``; neither is
-           trusted.
-        6. Each number in step 5 is a sum of products with fewer than ``K = n + N + strips + 200``
-           roundings along any path, so it is off by less than ``K EPS`` times the same sum in
-           absolute values. As ``|u| @ |x| <= R``, the moments and their combination move the
-           total by at most ``K EPS`` times the sum over rows of ``|q|(R)``, which is ``q`` with
-           absolute coefficients. The same sum, with 1 added for each row, covers the rounding of
-           ``e`` in step 4 and of the sum of ``q(0)``. The other terms are bounded through their
-           norms, and a further ``K EPS`` covers underflow. :func:`interval_bound` subtracts all
-           of it.
-
-        The least bound over the intervals holds for every ``v``, and a count may be rounded up.
-        """
+        """The number of errors proved for every halfspace. Raises ValueError if it is malformed."""
         Z = np.asarray(Z, dtype=np.float64)
-        if Z.ndim != 2 or not np.isfinite(Z).all():
-            raise ValueError("The rows must be a matrix of finite numbers.")
+        require(Z.ndim == 2 and np.isfinite(Z).all(), "The rows must be a finite matrix.")
         D, degree = Z.shape[1], np.atleast_1d(self.polynomials).shape[-1] - 1
-        if not 2 <= D <= COLUMN_LIMITS.get(degree, 0):
-            raise ValueError(f"A witness of degree {degree} cannot be checked on {D} columns.")
-        forms = forms_for(D, degree)
+        suited = 2 <= D <= COLUMN_LIMITS.get(degree, 0)
+        require(suited, f"A witness of degree {degree} cannot be checked on {D} columns.")
+        forms, intervals = forms_for(D, degree), np.size(self.cuts) + 1
         strips = np.size(self.levels) * (2 if self.by_label else 1)
-        intervals = np.size(self.cuts) + 1
         triangle = forms.side * (forms.side + 1) // 2 if np.size(self.grams) else 0
-        basis = _numbers("basis", self.basis, (D, D), np.inf)
-        levels = _numbers("levels", self.levels, (np.size(self.levels),), MAX_LEVEL)
-        cuts = _numbers("cuts", self.cuts, (intervals - 1,))
-        polynomials = _numbers("polynomials", self.polynomials, (intervals, strips, degree + 1))
-        multipliers = _numbers(
-            "multipliers", self.multipliers, (intervals, forms.vanishing.shape[1])
-        )
-        grams = _numbers("grams", self.grams, (intervals, triangle))
-        if not 0 < strips <= MAX_STRIPS:
-            raise ValueError(f"The witness must have 1 to {MAX_STRIPS} strips.")
-        if not is_invertible(basis):
-            raise ValueError("The witness's basis cannot be proved invertible.")
+        basis = self._numbers("basis", D, D, limit=np.inf)
+        levels = self._numbers("levels", np.size(self.levels), limit=MAX_LEVEL)
+        ends = np.concatenate([[np.inf], self._numbers("cuts", intervals - 1), [-np.inf]])
+        polynomials = self._numbers("polynomials", intervals, strips, degree + 1)
+        multipliers = self._numbers("multipliers", intervals, forms.vanishing.shape[1])
+        grams = self._numbers("grams", intervals, triangle)
+        require(0 < strips <= MAX_STRIPS, f"The witness must have 1 to {MAX_STRIPS} strips.")
+        require(is_invertible(basis), "The witness's basis cannot be proved invertible.")
 
         heights, points = cut_strips(Z, basis, levels, bool(self.by_label))
         moments = np.array([forms.moments(strip) for strip in points])
         counts = np.array([len(strip) for strip in points])
-        ends = np.concatenate([[np.inf], cuts, [-np.inf]])
         bounds = [
-            interval_bound(forms, counts, moments, thresholds(heights, ends[i : i + 2]), *proof)
+            interval_bound(forms, counts, moments, thresholds(heights, ends[i : i + 2]), proof)
             for i, proof in enumerate(zip(polynomials, multipliers, grams))
         ]
-        if not np.isfinite(bounds).all():
-            raise ValueError("The witness's bound is not a finite number.")
+        require(np.isfinite(bounds).all(), "The witness's bound is not a finite number.")
         return max(ceil(min(bounds)), 0)
 
-
-def _numbers(name: str, value: Array, shape: tuple[int, ...], limit: float = 1e30) -> Array:
-    """Return a field as float64. The limit rules out NaN, infinity and later overflow."""
-    value = np.asarray(value)
-    if value.shape != shape or value.dtype.kind not in "iuf":
-        raise ValueError(f"The witness's {name} must be real numbers of shape {shape}.")
-    value = value.astype(np.float64)
-    if not (np.abs(value) < limit).all():
-        raise ValueError(f"The witness's {name} must be smaller than {limit:g} in size.")
-    return value
+    def _numbers(self, name: str, *shape: int, limit: float = 1e30) -> Array:
+        """Return a field as float64. The limit rules out NaN, infinity and later overflow."""
+        value = np.asarray(getattr(self, name))
+        wanted = f"The witness's {name} must be real numbers of shape {shape}, below {limit:g}."
+        require(value.shape == shape and value.dtype.kind in "iuf", wanted)
+        require((np.abs(value := value.astype(np.float64)) < limit).all(), wanted)
+        return value
 
 
 @np.errstate(all="ignore")
@@ -207,16 +170,10 @@ def without_constants(polynomials: Array) -> Array:
 
 
 def interval_bound(
-    forms: Forms,
-    counts: Array,
-    moments: Array,
-    steps: Array,
-    polynomials: Array,
-    multipliers: Array,
-    gram: Array,
+    forms: Forms, counts: Array, moments: Array, steps: Array, proof: tuple[Array, Array, Array]
 ) -> float:
     """A lower bound, for every unit ``u``, on the rows with ``u @ x`` below their strip's step."""
-    side, radius = forms.side, forms.radius
+    side, radius, (polynomials, multipliers, gram) = forms.side, forms.radius, proof
     constant = counts @ polynomials[:, 0]
     matrix = forms.flatten(without_constants(polynomials), moments) + forms.vanishing @ multipliers
     free = np.zeros((side, side))

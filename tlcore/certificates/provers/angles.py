@@ -1,11 +1,19 @@
-"""Lower bounds from strips and their moments, for many rows in many dimensions."""
+"""Lower bounds from strips and their moments, for many rows in many dimensions.
+
+Rows are cut into strips by their angle to the boundary of a good vector. For each interval of
+angles between that and a rival, a polynomial below each strip's error indicator turns the strips'
+moments into a bound on the rival's errors. This is the survey's strip and sandwiching argument,
+with the polynomials chosen for the data. ``checkers/strip_witness.py`` holds the proof.
+
+At degree 4 the moments take ``O(n D^4)`` operations, as does each check, and each of some 50
+intervals takes ``O(D^6)``. The method is weak on small or skewed tables, and does not count ties.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 from scipy.linalg import null_space
 from scipy.special import ndtr
 
@@ -21,7 +29,7 @@ from tlcore.certificates.provers import costs
 from tlcore.certificates.provers.strip_solver import Solution, StripSolver
 from tlcore.numerics.budget import Budget
 from tlcore.numerics.geometry import count_errors, unit_rows, whitening
-from tlcore.numerics.validation import Array, check_choice
+from tlcore.numerics.validation import Array
 from tlcore.polynomials.forms import COLUMN_LIMITS, Forms, forms_for, matrix_side
 
 MAX_COLUMNS = COLUMN_LIMITS[4]
@@ -36,69 +44,15 @@ MAX_BATCHES = 6  # for one interval
 
 
 def prove(
-    Z: Array,
-    v: Array,
-    budget: Budget,
-    *,
-    intercept: bool,
-    target: int,
-    rng: Generator | None,
-    n_jobs: int,
-    solver: str = "sos",
+    Z: Array, v: Array, budget: Budget, intercept: bool, target: int, full_gram: bool, **_: Any
 ) -> Iterator[StripWitness]:
-    """Yield ever better proofs that every halfspace errs on many rows of ``Z``.
+    """Yield ever better proofs, up to ``target`` errors, leaving the budget to check the last.
 
-    Rows are cut into strips by their angle to the boundary of ``v``. For each interval of angles
-    between a rival halfspace and ``v``, a polynomial below each strip's error indicator turns the
-    strips' moments into a bound on the rival's errors. This is the survey's strip and sandwiching
-    argument, with the polynomials chosen for the data. Nothing is assumed about the rows;
-    :meth:`StripWitness.check` gives the proof.
-
-    Nothing is yielded for more than 40 columns, for fewer than ``2.5 D (D + 1)`` rows, for rows
-    that do not span every column, or if the budget cannot pay for the moments and their check.
-
-    Parameters
-    ----------
-    Z : array of shape (n, D)
-        The rows ``y (x, 1)`` or ``y x``. A vector errs on a row if their product is at most 0.
-    v : array of shape (D,)
-        A vector with few errors. A poor one weakens the bound and cannot make it false.
-    budget : Budget
-        Each witness is charged the cost of checking it, and room is left to check the last.
-    intercept : bool
-        Whether the last column is the label. Strips are then split by label.
-    target : int
-        Stop once this many errors are proved.
-    rng, n_jobs
-        Not used: the method draws nothing and runs on one core.
-    solver : {"sos", "spectral"}
-        "sos" solves the sum-of-squares relaxation, and suits up to about 20 columns, as its
-        witness holds a Gram matrix for each interval. It starts at degree 4 and, while budget
-        remains and rows are plentiful, goes on to 6 (up to 11 columns) and 8 (up to 7).
-        "spectral" suits 20 to 40 columns. It takes the least eigenvalue of the flattened moments
-        of degree 4, with only multiples of ``|u|^2 - 1`` free. At that degree it takes as long
-        as "sos" and proves a little less, and its witness stays near 1 MB.
-
-    Notes
-    -----
-    At degree 4 the moments take ``O(n D^4)`` operations, as does each check, and each of some 50
-    intervals takes ``O(D^6)``. On one core that is 2 s for 1e5 rows and 10 columns, and 50 s for
-    1e6 rows and 30 columns. Degree 6 adds 5 to 40 s to the first of these. The method is weak on
-    small or skewed tables, and on ties, which it does not count as errors.
-
-    Examples
-    --------
-    >>> from tlcore.certificates.provers.angles import Budget, count_errors, prove
-    >>> from tlcore.problems.problem import Problem
-    >>> problem = Problem(d=4, noise="random", rate=0.05)
-    >>> X, y = problem.sample(10_000, random_state=0)
-    >>> Z, v = X * y[:, None], problem.normal
-    >>> options = dict(intercept=False, target=400, rng=None, n_jobs=1)
-    >>> *_, witness = prove(Z, v, Budget(max_work=2), **options)
-    >>> 400 <= witness.check(Z) <= count_errors(Z, v)
-    True
+    With ``full_gram`` this is the sum-of-squares relaxation, and goes on to degrees 6 and 8 where
+    it can. Without, only multiples of ``|u|^2 - 1`` are free: that proves a little less, but its
+    witness stays near 1 MB. Nothing is yielded for few rows, or for rows that do not span every
+    column.
     """
-    check_choice("solver", solver, ["sos", "spectral"])
     n, D = Z.shape
     if not 2 <= D <= MAX_COLUMNS or n < 5 * matrix_side(D, 4):
         return
@@ -119,14 +73,14 @@ def prove(
     for degree, most_columns in COLUMN_LIMITS.items():
         side, pass_cost = matrix_side(D, degree), costs.strip_moments(n, D, degree)
         promising = 0 < proved < min(target, NEARLY * errors) and n >= ROWS_PER_SIDE * side
-        if degree > 4 and not (promising and solver == "sos" and most_columns >= D):
+        if degree > 4 and not (promising and full_gram and most_columns >= D):
             return
         forms, before = forms_for(D, degree), budget.remaining
         if before < 2.5 * pass_cost or (moments := _moments(forms, points, budget)) is None:
             return
         if before < np.inf:  # on a slow or busy machine the clock knows better than the estimate
             pass_cost = max(pass_cost, before - budget.remaining)
-        search = _AngleSearch(StripSolver(forms, counts, moments, solver == "sos"), heights, errors)
+        search = _AngleSearch(StripSolver(forms, counts, moments, full_gram), heights, errors)
         unreported, going = 0.0, True
         while going:
             cost = search.advance()
@@ -185,12 +139,10 @@ def _levels(row_slopes: Array, errors: int) -> Array:
     return np.sort(levels)
 
 
-@dataclass(frozen=True)
-class _Interval:
-    """The angles whose cotangents lie between ``high`` and ``low``."""
+class _Interval(NamedTuple):
+    """The angles whose cotangents lie between two ends, the higher first."""
 
-    high: float
-    low: float
+    ends: Array
     best: Solution | None = None
     latest: Solution | None = None
     batches: int = 0
@@ -201,7 +153,7 @@ class _Interval:
 
     @property
     def middle(self) -> float:
-        high, low = np.arcsinh([self.high, self.low])
+        high, low = np.arcsinh(self.ends)
         if np.isinf(high - low):
             return float(np.sinh(low + 1.5 if np.isinf(high) else high - 1.5))
         return float(np.sinh((high + low) / 2))
@@ -213,16 +165,13 @@ class _AngleSearch:
     def __init__(self, solver: StripSolver, heights: Array, errors: int) -> None:
         self.solver, self.heights = solver, heights
         self.tolerance = max(TOLERANCE * errors, 0.25)
-        self.intervals = [_Interval(high, low) for high, low in pairwise(FIRST_CUTS)]
+        self.intervals = [_Interval(np.array(ends)) for ends in pairwise(FIRST_CUTS)]
 
     def worst(self) -> _Interval:
         return min(self.intervals, key=lambda interval: interval.bound)
 
     def advance(self) -> float:
-        """Improve the worst interval, halving it first if that promises more. Return the work.
-
-        The work is 0 if nothing would help.
-        """
+        """Improve the worst interval or a half of it. Return the work, or 0 if nothing helps."""
         interval = self.worst()
         at = [other is interval for other in self.intervals].index(True)
         if interval.batches and interval.latest:
@@ -231,31 +180,21 @@ class _AngleSearch:
             if max(gap, width) < self.tolerance:
                 return 0.0
             if width > gap:  # a proof for an interval holds for both of its halves
-                other = replace(interval, high=interval.middle, batches=0)
-                interval = replace(interval, low=interval.middle, batches=0)
+                cuts = pairwise(np.insert(interval.ends, 1, interval.middle))
+                interval, other = (interval._replace(ends=np.array(c), batches=0) for c in cuts)
                 self.intervals.insert(at + 1, other)
-        steps = thresholds(self.heights, np.array([interval.high, interval.low]))
-        latest = self.solver.improve(steps, interval.latest)
+        latest = self.solver.improve(thresholds(self.heights, interval.ends), interval.latest)
         best = latest if latest.bound > interval.bound else interval.best
-        self.intervals[at] = replace(
-            interval, best=best, latest=latest, batches=interval.batches + 1
-        )
-        return self.solver.cost(steps)
+        self.intervals[at] = _Interval(interval.ends, best, latest, interval.batches + 1)
+        return latest.work
 
     def _width_loss(self, interval: _Interval) -> float:
         """Roughly the errors that are lost by treating all the interval's angles alike."""
-        whole = thresholds(self.heights, np.array([interval.high, interval.low]))
+        whole = thresholds(self.heights, interval.ends)
         middle = thresholds(self.heights, np.array([interval.middle]))
         return float(self.solver.counts @ (ndtr(middle) - ndtr(whole))) / 2
 
     def witness(self, basis: Array, levels: Array, by_label: bool) -> StripWitness:
-        parts = [interval.best for interval in self.intervals if interval.best]
-        return StripWitness(
-            basis=basis,
-            levels=levels,
-            by_label=int(by_label),
-            cuts=np.array([interval.low for interval in self.intervals[:-1]]),
-            polynomials=np.array([part.polynomials for part in parts]),
-            multipliers=np.array([part.multipliers for part in parts]),
-            grams=np.array([part.gram for part in parts]),
-        )
+        cuts = np.array([interval.ends[1] for interval in self.intervals[:-1]])
+        proofs = zip(*(interval.best.proof for interval in self.intervals if interval.best))
+        return StripWitness(basis, levels, int(by_label), cuts, *map(np.array, proofs))

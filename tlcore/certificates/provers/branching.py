@@ -7,19 +7,19 @@ conflicts and prices. Nothing rests on it: ``checkers/cone_tree.py`` holds the s
 """
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from heapq import heappop, heappush
 from itertools import takewhile
 from time import monotonic
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
-from tlcore.certificates.checkers.cone_tree import LEAF, ConeWitness, with_walls
-from tlcore.certificates.checkers.conflicts import PackingWitness
+from tlcore.certificates.checkers.cone_tree import LEAF, ConeWitness, PackingWitness, with_walls
 from tlcore.certificates.provers import costs
 from tlcore.certificates.provers.packing import Packer, Packing
 from tlcore.numerics.budget import Budget
@@ -61,7 +61,7 @@ class _Cone:
 
 
 def prove(
-    Z: Array, v: Array, budget: Budget, *, intercept: bool, target: int, rng: Generator, n_jobs: int
+    Z: Array, v: Array, budget: Budget, target: int, rng: Generator, n_jobs: int, **_: Any
 ) -> Iterator[PackingWitness | ConeWitness | Array]:
     """Yield ever better witnesses, and vectors with fewer errors, until they meet or time is up."""
     packer = Packer(Z, v, budget, rng)
@@ -118,24 +118,18 @@ class _Tree:
     def check_cost(self) -> float:
         return costs.cone_check(self.n, self.width, self.bound)
 
-    def grow(
-        self, budget: Budget, reserve: float, rng: Generator, threads: ThreadPoolExecutor
-    ) -> bool:
+    def grow(self, budget: Budget, reserve: float, rng: Generator, threads: Executor) -> bool:
         """Split the weakest cones, leaving ``reserve`` unspent. Returns whether it could."""
-        cones = self.cones
+        cones, halves = self.cones, []
         fill = len(cones) * (self.n + self.width * self.bound) / MAX_ENTRIES
         sweeps = round(FIRST_SWEEPS * (LAST_SWEEPS / FIRST_SWEEPS) ** fill)
-        affordable = (budget.remaining - reserve) / (
-            2 * (sweeps * self.sweep_cost + self.check_cost)
-        )
-        halves = []
+        affordable = (budget.remaining - reserve) / 2 / (sweeps * self.sweep_cost + self.check_cost)
         for _ in range(int(min(MAX_BATCH, 1 + len(cones) // 8, affordable)) if fill < 1 else 0):
             if len(cones[0].conflicts) >= self.goal:
                 break
             if (row := cones[0].row_to_split(self.leverages)) is None:
                 # Its conflicts are single rows, so a vector that gets the rest right is as good.
-                self.goal = len(cones[0].conflicts)
-                packing = self._packing(cones[0])
+                self.goal, packing = len(cones[0].conflicts), self._packing(cones[0])
                 inside = widest_separator(packing.points[packing.free(), :-1])
                 self.vectors.append(self.packer.transform @ inside)
                 break

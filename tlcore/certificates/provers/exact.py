@@ -1,6 +1,7 @@
 """A lower bound by exhaustive search."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -12,9 +13,9 @@ from tlcore.search.exact import ExactSearch
 
 
 def prove(
-    Z: Array, v: Array, budget: Budget, *, intercept: bool, target: int, rng: Generator, n_jobs: int
+    Z: Array, v: Array, budget: Budget, target: int, rng: Generator, **_: Any
 ) -> Iterator[ExactWitness]:
-    """Yield witnesses of ever more errors, up to the optimum or ``target``, on one core."""
+    """Yield witnesses of an exhaustive search, up to the optimum or ``target``, on one core."""
     search = ExactSearch(Z, v, budget, rng)
     for bound in search.bounds(target):
         log = np.array(search.log, dtype=np.int32)

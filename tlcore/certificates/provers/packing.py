@@ -6,22 +6,23 @@ two moves. *Find* takes new conflicts from the free rows until a halfspace separ
 rises while the row is held and falls while it is free. Scarce rows are thereby released, and the
 next find can use them.
 
-The search is a heuristic, and nothing rests on it: ``checkers/conflicts.py`` holds the
+The search is a heuristic, and nothing rests on it: ``checkers/cone_tree.py`` holds the
 soundness argument and the checker. For rows in general position a conflict has D + 1 members, so
-the bound cannot exceed ``n / (D + 1)``.
+the bound cannot exceed ``n / (D + 1)``. A sweep of exchanges costs ``O(D^3)`` for each conflict.
 """
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from math import ceil
 from time import monotonic
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
-from tlcore.certificates.checkers.conflicts import PackingWitness
+from tlcore.certificates.checkers.cone_tree import PackingWitness
 from tlcore.certificates.provers import costs
 from tlcore.certificates.provers.exchange import cheapen, find
 from tlcore.numerics.arithmetic import PRIME, accurate_product, echelon
@@ -40,20 +41,9 @@ LEAST_GAIN = 0.002  # it has stalled when doubling the work raises the bound by 
 
 
 def prove(
-    Z: Array,
-    v: Array,
-    budget: Budget,
-    *,
-    intercept: bool,
-    target: int,
-    rng: Generator,
-    n_jobs: int,
+    Z: Array, v: Array, budget: Budget, target: int, rng: Generator, n_jobs: int, **_: Any
 ) -> Iterator[PackingWitness]:
-    """Yield ever larger packings, until they stall, reach ``target`` or use up ``budget``.
-
-    The rows that ``v`` gets wrong, or nearly wrong, start with the highest prices. Whitening costs
-    ``O(n D^2)``, and one sweep of exchanges ``O(D^3)`` for each conflict.
-    """
+    """Yield ever larger packings, until they stall, reach ``target`` or use up ``budget``."""
     yield from Packer(Z, v, budget, rng).witnesses(target, budget, rng, n_jobs, LEAST_GAIN)
 
 
@@ -82,22 +72,15 @@ class Packer:
     ) -> Iterator[PackingWitness]:
         """Improve the packing in stages, each as long as all those before it."""
         packing, settled = self.packing, self.settled
-        goal = min(target - len(settled), self.errors, len(self.rows))
+        self.goal = min(target - len(settled), self.errors, len(self.rows))
         best, work, reserve = -1, 0.0, 0.0
         stage_end = min(self.sweep_cost, budget.remaining / 10)
         with threadpool_limits(1), ThreadPoolExecutor(n_jobs) as threads:
             while True:
-                while (
-                    work < stage_end
-                    and len(packing.conflicts) < goal
-                    and budget.remaining > reserve
-                ):
-                    allowance = min(
-                        stage_end - work, budget.remaining - reserve, 8 * self.sweep_cost
-                    )
-                    work += packing.improve(
-                        goal, self.errors, allowance, budget, reserve, rng, threads
-                    )
+                while len(packing.conflicts) < self.goal:
+                    if (left := min(stage_end - work, budget.remaining - reserve)) <= 0:
+                        break
+                    work += self._improve(left, budget, reserve, rng, threads)
                 started = monotonic()
                 found = np.append(self.rows, UNUSED)[packing.conflicts]
                 proved = proved_conflicts(self.Z, found, self.transform)
@@ -109,9 +92,39 @@ class Packer:
                     reserve = (monotonic() - started) * (1.2 + 2 * gain / (best + 1))
                 mature = work > LEAST_SWEEPS * self.sweep_cost
                 stalled = mature and gain < least_gain * (best + len(settled))
-                if stalled or best >= goal or budget.remaining <= 1.5 * reserve:
+                if stalled or best >= self.goal or budget.remaining <= 1.5 * reserve:
                     return
                 stage_end = 2 * work + 0.01  # so all checks together cost a small share of the work
+
+    def _improve(
+        self, left: float, budget: Budget, reserve: float, rng: Generator, threads: Executor
+    ) -> float:
+        """Deal conflicts and free rows into blocks, improve each, and return the work done."""
+        whole, (n, width) = self.packing, self.packing.points.shape
+        count = 2 * ceil(n / BLOCK_ROWS / 2) if self.errors >= 8 * width else 1
+        homes = rng.permutation(len(whole.conflicts)) % count
+        block_of = rng.integers(count, size=n + 1, dtype=np.int16)  # padding lands in the last
+        block_of[whole.conflicts] = homes[:, None]
+        extra = ceil((self.goal - len(whole.conflicts)) / count)
+        allowance = min(left, 8 * self.sweep_cost) / count
+
+        def improve_block(index: int, rng: Generator) -> tuple[Array, float]:
+            conflicts = whole.conflicts[homes == index]
+            if budget.remaining <= reserve:
+                return conflicts, 0.0
+            rows = np.flatnonzero(block_of[:n] == index)
+            local = np.where(conflicts == UNUSED, UNUSED, np.searchsorted(rows, conflicts))
+            block = Packing(whole.points[rows], whole.Z[rows], whole.prices[rows], local)
+            work, enough = 0.0, len(conflicts) + extra
+            while work < allowance and len(block.conflicts) < enough and budget.remaining > reserve:
+                work += block.sweep(enough, allowance - work, rng)
+            whole.prices[rows] = block.prices
+            return np.append(rows, UNUSED)[block.conflicts], work
+
+        found, work = zip(*threads.map(improve_block, range(count), rng.spawn(count)))
+        whole.conflicts = rng.permutation(np.vstack(found))
+        budget.spend(sum(work))
+        return sum(work)
 
 
 @np.errstate(all="ignore")
@@ -164,61 +177,20 @@ class Packing:
     conflicts: Array
     walls: int = 0
 
-    @property
-    def n_rows(self) -> int:
-        return len(self.points) - self.walls
-
     def held(self) -> Array:
         """For each point, whether it is a row that some conflict uses."""
         held = np.bincount(self.conflicts.ravel() + 1, minlength=len(self.points) + 1)[1:] > 0
-        held[self.n_rows :] = False
+        held[len(held) - self.walls :] = False
         return held
 
     def free(self) -> Array:
         """The points that a new conflict may use: rows that are not held, and then the walls."""
         return np.flatnonzero(~self.held())
 
-    def improve(
-        self,
-        goal: int,
-        errors: int,
-        allowance: float,
-        budget: Budget,
-        reserve: float,
-        rng: Generator,
-        threads: ThreadPoolExecutor,
-    ) -> float:
-        """Deal conflicts and free rows into blocks, improve each, and return the work done."""
-        n, width = self.points.shape
-        count = 2 * ceil(n / BLOCK_ROWS / 2) if errors >= 8 * width else 1
-        homes = rng.permutation(len(self.conflicts)) % count
-        block_of = rng.integers(count, size=n + 1, dtype=np.int16)  # padding lands in the last
-        block_of[self.conflicts] = homes[:, None]
-        extra = ceil((goal - len(self.conflicts)) / count)
-        allowance /= count
-
-        def improve_block(index: int, rng: Generator) -> tuple[Array, float]:
-            conflicts = self.conflicts[homes == index]
-            if budget.remaining <= reserve:
-                return conflicts, 0.0
-            rows = np.flatnonzero(block_of[:n] == index)
-            local = np.where(conflicts == UNUSED, UNUSED, np.searchsorted(rows, conflicts))
-            block = Packing(self.points[rows], self.Z[rows], self.prices[rows], local)
-            work, enough = 0.0, len(conflicts) + extra
-            while work < allowance and len(block.conflicts) < enough and budget.remaining > reserve:
-                work += block.sweep(enough, allowance - work, rng)
-            self.prices[rows] = block.prices
-            return np.append(rows, UNUSED)[block.conflicts], work
-
-        found, work = zip(*threads.map(improve_block, range(count), rng.spawn(count)))
-        self.conflicts = rng.permutation(np.vstack(found))
-        budget.spend(sum(work))
-        return sum(work)
-
     def sweep(self, goal: int, allowance: float, rng: Generator) -> float:
         """Cheapen conflicts, find new ones, and move the prices. Returns the work done."""
         n, width = self.points.shape
-        is_row = (self.conflicts != UNUSED) & (self.conflicts < self.n_rows)
+        is_row = (self.conflicts != UNUSED) & (self.conflicts < n - self.walls)
         active = np.flatnonzero(is_row.sum(axis=1) > 1)  # the newest, which gain most, come first
         share = min(1, allowance / costs.sweep(n, width, len(active)))
         active = active[: ceil(share * len(active))]

@@ -16,9 +16,7 @@ from tlcore.polynomials.forms import Forms
 ROUNDS = 10  # a batch; one or two usually come within 1% of the optimum
 GRID_POINTS = 96
 # These three affect only the speed of convergence.
-MATRIX_PENALTY = 40.0
-POLYNOMIAL_PENALTY = 2.0
-RELAXATION = 1.6
+MATRIX_PENALTY, POLYNOMIAL_PENALTY, RELAXATION = 40.0, 2.0, 1.6
 
 
 @dataclass(frozen=True)
@@ -27,9 +25,8 @@ class Solution:
 
     bound: float
     gap: float  # an estimate of what further rounds could add
-    polynomials: Array
-    multipliers: Array
-    gram: Array
+    work: float
+    proof: tuple[Array, Array, Array]  # the polynomials, the multipliers and the Gram matrix
     matrix_state: Array
     polynomial_state: Array
 
@@ -68,19 +65,11 @@ class StripSolver:
         self.own_block = np.einsum("kij,ak,bk->iajb", own, self.to_powers, self.to_powers)
         self.cross_block = np.einsum("kif,ak->iaf", cross, self.to_powers)
 
-    def undecided(self, steps: Array) -> Array:
-        """Mark the strips whose rows may fall on either side of the step."""
-        return (np.abs(steps) <= self.forms.radius) & (self.counts > 0)
-
-    def cost(self, steps: Array) -> float:
-        """The work of one call of :meth:`improve`."""
-        strips, terms = int(self.undecided(steps).sum()), self.forms.degree + 1
-        return costs.interval_solve(self.forms.side, terms, strips, len(self.free_block), ROUNDS)
-
     def improve(self, steps: Array, start: Solution | None) -> Solution:
         """Run one batch of rounds for these steps, from a solution for the same or nearby ones."""
         forms, side, terms = self.forms, self.forms.side, self.forms.degree + 1
-        live = self.undecided(steps)
+        live = (np.abs(steps) <= forms.radius) & (self.counts > 0)  # rows may fall on either side
+        work = costs.interval_solve(side, terms, int(live.sum()), len(self.free_block), ROUNDS)
         counts, moments, size = self.counts[live], self.moments[live], terms * int(live.sum())
         # Counting in units of the rows near their steps lets one penalty suit every angle.
         unit = counts @ (1 + steps[live] ** 2) ** -2.0 + 1
@@ -115,12 +104,10 @@ class StripSolver:
         polynomials[steps > forms.radius, 0] = 1
         polynomials[live] = minorants @ self.to_powers
         flattened = forms.flatten(without_constants(polynomials[live]), moments)
-        proof = self._complete(unit * positive - flattened)
-        bound = interval_bound(forms, self.counts, self.moments, steps, polynomials, *proof)
-        gap = abs(
-            self.counts[steps > forms.radius].sum() + forms.norm_squared * unit * solved[-1] - bound
-        )
-        return Solution(bound, gap, polynomials, *proof, matrix.astype(np.float32), state)
+        proof = polynomials, *self._complete(unit * positive - flattened)
+        bound = interval_bound(forms, self.counts, self.moments, steps, proof)
+        hoped = self.counts[steps > forms.radius].sum() + forms.norm_squared * unit * solved[-1]
+        return Solution(bound, abs(hoped - bound), work, proof, matrix.astype(np.float32), state)
 
     def _constraints(self, steps: Array) -> tuple[Array, Array]:
         """Unit normals and limits that keep each polynomial below its step, and 0 at the step."""

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+from pybtex.plugin import register_plugin
 from sphinx.application import Sphinx
 from sphinx.errors import SphinxError
 
-from tlcore.study.book import citations, downloads, ledger, pages
+from tlcore.study.book import downloads, ledger, pages
 from tlcore.study.book.execution import ChapterFailed, book_chapters, execute_stale
 
 PAGE_SOURCES = ("_*.yml", "_static/*.*", "_templates/*.*", "chapters/*.md", "chapters/*.bib")
@@ -20,7 +21,7 @@ PAGE_SOURCES = ("_*.yml", "_static/*.*", "_templates/*.*", "chapters/*.md", "cha
 
 def setup(app: Sphinx) -> dict[str, Any]:
     book = _Book()
-    citations.register()
+    register_plugin("pybtex.style.formatting", "keys", pages.KeyStyle)
     app.add_config_value("tlcore_alone", False, "env")  # one executed notebook, and no book
     app.connect("builder-inited", book.execute)
     app.connect("env-get-outdated", book.outdated)

@@ -18,7 +18,9 @@ from joblib import Parallel, delayed
 from sphinx_external_toc.parsing import parse_toc_yaml
 
 import tlcore
+from tlcore.numerics.validation import check_integer
 from tlcore.study import reads
+from tlcore.study.book import ledger
 
 
 class ChapterFailed(ChildProcessError):
@@ -109,3 +111,17 @@ def _execute(
         raise ChapterFailed(f"{chapter.name} failed; see {executed}.\n{run.stderr[-4000:]}")
     stamp.write_text(_stamp(executed, key, root))
     return chapter.stem, monotonic() - started
+
+
+def moved_verdicts(root: Path, seed: int) -> list[str]:
+    """Execute what is stale, at the default seed and at this one; describe each difference."""
+    check_integer("seed", seed, 0)
+    chapters, build = book_chapters(root), root / "_build"
+    usual = ledger.collect(execute_stale(chapters, build / "executed", root))
+    other = ledger.collect(execute_stale(chapters, build / "seeds" / str(seed), root, seed))
+    return [
+        f"seed {seed}: {old['id']} moved from {old['verdict']} to {new['verdict']}. "
+        + new["evidence"]
+        for old, new in zip(usual, other, strict=True)
+        if old["verdict"] != new["verdict"]
+    ]

@@ -8,10 +8,11 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader
 from nbformat.v4 import new_code_cell, new_markdown_cell
+from pybtex.style.formatting.plain import Style
 
 import tlcore
 from tlcore.study.book import downloads, ledger
-from tlcore.study.claims import SCOPES
+from tlcore.study.chapter import SCOPES
 
 UNSHOWN = {"remove-cell", "injected-parameters"}
 
@@ -91,3 +92,14 @@ def typeset(executed: Any, name: str, macros: Any) -> Any:
     cells.append(new_markdown_cell(macros.closing(name, list(entries.values()), figures, cited)))
     page.cells = cells
     return page
+
+
+class KeyStyle(Style):
+    """A bibliography style whose labels are the entries' keys, as the survey's are."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.sort = lambda entries: sorted(entries, key=lambda entry: entry.key.lower())
+
+    def format_entry(self, label: str, entry: Any, bib_data: Any = None) -> Any:
+        return super().format_entry(entry.key, entry, bib_data)
