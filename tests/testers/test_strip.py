@@ -61,7 +61,14 @@ def test_the_default_rejects_a_tilt_that_degree_two_accepts(tilt, d):
 
 @pytest.mark.parametrize(
     ("n", "d", "spike", "scale"),
-    [(5000, 5, 3.2, 0.75), (100_000, 11, 3.2, 1), (16_000, 30, 4, 1), (16_000, 30, 3.2, 0.7)],
+    [
+        (5000, 5, 3.2, 0.75),
+        (100_000, 11, 3.2, 1),
+        (16_000, 30, 4, 1),
+        (16_000, 30, 3.2, 0.7),
+        (32_000, 41, 3.2, 1),
+        (65_000, 60, 2.2, 1),
+    ],
 )
 def test_a_tilt_cannot_hide_among_other_columns(n, d, spike, scale):
     """The other columns shrink on the spikes, which gives ``|z|^2 z z^T`` its Gaussian mean."""
@@ -76,6 +83,15 @@ def test_a_tilt_cannot_hide_among_other_columns(n, d, spike, scale):
     outcome = tl.StripTester(np.eye(d)[0]).test(np.hstack([plane * [1, scale], others]))
     assert outcome.verdict == "reject"
     assert "merged strips" in outcome.reason
+
+
+def test_the_search_for_heavy_directions_keeps_the_false_alarm_rate(monkeypatch):
+    """It would always find some on the rows that are then tested."""
+    monkeypatch.setattr("tlcore.testers.strip_checks.MERGED_COLUMNS", 2)
+    samples = (normal(600, 40, seed) for seed in range(100))
+    strips = Strips(normal(600, 40), np.eye(40)[0], np.zeros(1))
+    alarms = sum(not check_merged(X, strips, slice(None), 0.2) for X in samples)
+    assert alarms <= binom.ppf(0.999, 100, 0.2)
 
 
 @pytest.mark.parametrize("d", [2, 30])

@@ -15,7 +15,6 @@ from tlcore.testers.strip_checks import check_counts, check_merged, check_moment
 
 COUNT_SHARE = 0.02  # of the false-alarm rate. Counts have light tails, and need little of it.
 MERGED_SHARE = 0.2  # of the same, for the check of all strips together
-MERGED_COLUMNS = 40  # beyond this, that check would cost seconds
 
 
 @dataclass(eq=False, repr=False)
@@ -26,9 +25,9 @@ class StripTester(Tester):
     (2024). Each strip's count, and the moments of its rows orthogonal to the direction, are
     compared with the standard Gaussian's, in one pass over the rows. Thresholds are set only to
     hold the false-alarm rate. Departures: we add two tail bins, halve the strips beside the
-    boundary, and do not test powers of the position inside a strip. From degree 4, and up to 40
-    columns, we also check all strips together, on at most 20,000 rows. Otherwise a heavy tail along
-    one direction could hide among many columns, and mislead the learner.
+    boundary, and do not test powers of the position inside a strip. From degree 4 we also check
+    all strips together, or a heavy tail along one direction could hide among many columns. Above
+    40 columns that check covers only the heaviest directions that a search finds.
 
     The ``witness`` is the :class:`~tlcore.testers.partition.Strips`, whose ``wedge_bound(angle)``
     limits how far any nearby halfspace can disagree. The verdict ignores labels, so it does not say
@@ -106,7 +105,7 @@ class StripTester(Tester):
             checks += [check_moments(strips, tested, level, k) for k in sorted({2, degree})]
         if radial:
             checks.append(check_radial(strips, tested, level))
-        if self.degree >= 4 and 1 < len(w) <= MERGED_COLUMNS:
+        if self.degree >= 4 and len(w) > 1:
             checks.append(check_merged(X, strips, tested, MERGED_SHARE * self.false_alarm))
 
         # Accept only if every comparison does.

@@ -18,7 +18,9 @@ from tlcore.testers.base import deviation_threshold
 from tlcore.testers.outcome import Outcome
 from tlcore.testers.partition import Strips
 
-MERGED_ROWS = 20_000  # each costs about d^4 / 4 operations
+MERGED_ROWS, MERGED_COLUMNS = 20_000, 40  # each row costs about d^4 / 4 operations
+ROWS_PER_PAIR = 12  # of columns; the power method needs a few times d^2 rows
+STARTS, POWER_STEPS = 64, 12
 
 
 def check_counts(strips: Strips, tested: slice, level: float) -> Outcome:
@@ -46,21 +48,36 @@ def check_merged(X: Array, strips: Strips, tested: slice, level: float) -> Outco
     A defect that the strips share then stands against the noise of one strip, and not of dozens.
     The singular values of a Gaussian matrix are held to the bound of Davidson and Szarek.
     """
-    chosen = own_stream(0, "merged strips").choice(len(X), min(len(X), MERGED_ROWS), replace=False)
-    rows, (low, high) = X[np.sort(chosen)].astype(np.float64), strips.ends[:, tested]
+    size = min(len(X), max(MERGED_ROWS, ROWS_PER_PAIR * X.shape[1] ** 2))
+    chosen = np.sort(own_stream(0, "merged strips").choice(len(X), size, replace=False))
+    rows, (low, high) = X[chosen].astype(np.float64), strips.ends[:, tested]
     t = rows @ strips.direction
-    z = rows[(low[0] <= t) & (t < high[-1])] @ strips.frame
-    n, m, basis = max(len(z), 1), z.shape[1], Basis(z.shape[1], 4)
-    error = float(np.linalg.norm(Moments(basis).add(z).means[1:]))
+    z = examined = rows[(low[0] <= t) & (t < high[-1])] @ strips.frame
+    if X.shape[1] > MERGED_COLUMNS:  # let half of the rows choose a few directions for the others
+        first = own_stream(0, "merged halves").random(len(z)) < 0.5
+        examined = z[~first] @ _heaviest_directions(z[first])
+    count, basis = max(len(examined), 1), Basis(examined.shape[1], 4)
+    error = float(np.linalg.norm(Moments(basis).add(examined).means[1:]))
     leverage_variance = Gaussian().leverage_variance(basis)
-    allowed = deviation_threshold(basis.size - 1, leverage_variance, n, 0.95 * level)
+    allowed = deviation_threshold(basis.size - 1, leverage_variance, count, 0.95 * level)
     moments = Outcome.compare("the error in the merged strips' moments", error, allowed)
     if not moments:
         return moments
+    n, m = max(len(z), 1), z.shape[1]
     error = np.abs(np.linalg.svd(z, compute_uv=False) / np.sqrt(n) - 1).max(initial=0)
     allowed = (np.sqrt(m) + np.sqrt(2 * np.log(2 / (0.05 * level)))) / np.sqrt(n)
     spread = Outcome.compare("the error in the merged strips' spread", error, allowed)
     return max(moments, spread, key=Outcome.severity)
+
+
+def _heaviest_directions(z: Array) -> Array:
+    """A few orthonormal directions of large fourth moment, by the tensor power method."""
+    directions = own_stream(0, "starts").standard_normal((z.shape[1], STARTS))
+    for _ in range(POWER_STEPS):
+        directions /= np.linalg.norm(directions, axis=0)
+        cubes = (scores := z @ directions) * scores * scores
+        directions = z.T @ cubes / max(len(z), 1) - 3 * directions  # a Gaussian's share is 3
+    return np.linalg.qr(directions[:, np.argsort(-(cubes * scores).sum(axis=0))[:4]])[0]
 
 
 def check_radial(strips: Strips, tested: slice, level: float) -> Outcome:
