@@ -6,7 +6,8 @@
 
 The chapter's own code runs after the break, with its default parameters. Only the statements that
 the named verdicts depend on are run. With ``--unbroken`` the break is undone first, and the claims
-must be supported: this shows that the break, and nothing else, flips them.
+must be supported: this shows that the break, and nothing else, flips them. For a claim that is not
+supported to begin with, ``condition=`` names the part of its criterion that must flip.
 """
 
 import ast
@@ -57,7 +58,11 @@ def pytest_pyfunc_call(pyfuncitem):
         found = verdicts(chapter, claims, patch.chapter)
         for claim in claims:
             print(claim, *found[claim])
-            assert (found[claim][0] == "supported") == unbroken, (claim, *found[claim])
+            verdict, evidence = found[claim]
+            condition = mark.kwargs.get("condition")
+            unmet = evidence.partition("Not met:")[2]
+            held = condition not in unmet if condition else verdict == "supported"
+            assert held == unbroken, (claim, verdict, evidence)
     return result
 
 

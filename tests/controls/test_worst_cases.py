@@ -8,7 +8,12 @@ from tlcore.worst_cases import pairs
 from tlcore.worst_cases.halfspace_proof import Pair
 
 
-@pytest.mark.control("worst_cases", "worst-case-sharp", "price-of-testing")
+@pytest.mark.control("worst_cases", "worst-case-sharp", condition="every gradient is small")
+def test_the_distributions_are_for_another_loss(patch):
+    patch.setattr(Pair, "kernel", lambda self, t: np.ones_like(t))
+
+
+@pytest.mark.control("worst_cases", "price-of-testing")
 def test_every_row_has_the_same_weight_in_the_gradient(patch):
     patch.setattr(Pair, "kernel", lambda self, t: np.ones_like(t))
 
