@@ -156,8 +156,8 @@ class Answer:
     def rule(self) -> str:
         negative, positive = self.certificate.classes.tolist()
         return (
-            f"Predict {positive!r} where the weighted sum of the columns plus "
-            f"{self.certificate.intercept!r} is positive, and {negative!r} elsewhere."
+            f"Predict {positive!r} where the weighted sum of the columns is above "
+            f"{-self.certificate.intercept + 0.0!r}, and {negative!r} elsewhere."
         )
 
     @property

@@ -75,7 +75,7 @@ class Basis:
 
     @cached_property
     def terms(self) -> list[tuple[int, ...]]:
-        """Each term as its sorted variables: ``(0, 0, 3)`` is ``h_2(x_0) h_1(x_3)``."""
+        """Each term as its sorted variables, so that ``(0, 0, 3)`` is ``h_2(x_0) h_1(x_3)``."""
         self.check_size(min(MAX_TERMS, 20 * MAX_TERMS // max(self.degree, 1)))
         choose = combinations if self.family == "parity" else combinations_with_replacement
         return [term for j in range(self.degree + 1) for term in choose(range(self.d), j)]

@@ -129,12 +129,14 @@ def fewest_errors(
     Z: Array, budget: Budget, rng: Generator, exact: Array | None = None
 ) -> ExactSearch:
     """Search until the optimum is proved or the budget ends. ``exact`` is as for ``bounds``."""
+    # Find a good halfspace quickly. In few dimensions the exact search soon does better.
     rows = affordable_rows(Z, budget, rng)
-    # In few dimensions the exact search finds good halfspaces sooner than a local one.
     glance = min(CALL * 4 ** min(Z.shape[1], 9), budget.remaining / 2)
     v = search_halfspace(rows, rng, Budget(max_work=glance, parent=budget))
+    # Branch and bound, until the proved bound meets the errors of the best halfspace seen.
     search = ExactSearch(Z, v, budget, rng)
     for _ in search.bounds(len(Z), exact):
         pass
+    # If the budget ended that early, spend some of the rest on a better halfspace.
     search.polish(0.5)
     return search

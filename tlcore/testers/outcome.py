@@ -32,7 +32,7 @@ class Outcome:
 
     @property
     def accepted(self) -> bool:
-        """True only on positive evidence: an inconclusive test has not accepted."""
+        """True only on positive evidence. An inconclusive test has not accepted."""
         return self.verdict == "accept"
 
     def __bool__(self) -> bool:
