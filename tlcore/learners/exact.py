@@ -21,7 +21,7 @@ class ExactClassifier(ExactLearner, HalfspaceClassifier):
     """The halfspace with the fewest training errors: empirical risk minimisation.
 
     The learner of the survey's Framework 1. It assumes nothing about the data, and its time is
-    exponential in the columns: a thousand noisy rows take seconds up to about five. It branches
+    exponential in the columns: a thousand noisy rows are within reach up to five. It branches
     over cones of directions, or over conflicting rows if errors are few. Rounding is bounded, so
     ties and dependent columns are exact. A row on the boundary counts as an error, which matters
     only without an intercept. Out of budget, it returns its best halfspace and a bound that holds.

@@ -63,7 +63,7 @@ class RecentringTester(WindowTester):
 
 
 def ray_tests(projections: Array, false_alarm: float) -> tuple[Outcome, Outcome]:
-    """Lines 6b and 6c of Algorithm 1: the Kolmogorov distance, and the mean after trimming.
+    """Test the Kolmogorov distance and the trimmed mean (DKLZ24, Algorithm 1, lines 6b and 6c).
 
     The tolerance is the least that Dvoretzky, Kiefer and Wolfowitz allow. The move of the mean is a
     maximum of linear forms, so it is within Gaussian concentration of its expectation.

@@ -93,7 +93,7 @@ class StripTester(Tester):
     def compare_strips(
         self, X: Array, w: Array, edges: Array, degree: int, radial: bool
     ) -> Outcome:
-        """The survey's box. :meth:`test` checks the arguments, and calls this."""
+        """The survey's box, on arguments that are already checked."""
         # Cut the rows into strips along w, and take the moments of each strip.
         strips = Strips(X, w, edges, degree, radial=radial)
         tested = slice(None) if self.tails else slice(1, -1)
