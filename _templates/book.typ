@@ -11,15 +11,21 @@
   width: 100%, inset: 8pt, fill: luma(248), stroke: (left: 1.5pt + luma(120)), body,
 )
 
-#let legend(body) = block(sticky: true, below: 0.6em, text(size: 0.9em, body))
+#let legend(body) = block(sticky: true, below: 0.6em, {
+  set par(justify: false)
+  text(size: 0.9em, body)
+})
 
 #let tabled(body) = context block(breakable: taller(body, 6cm), above: 1.4em, below: 1.4em, body)
 
-// A figure or a table with a caption. A float at the top could come before its chapter's title.
+// A figure or a table with a caption. A chapter's first never floats: it could pass the title.
+#let opening = state("opening", false)
 #let numbered(body) = context {
   let long = taller(body, 24cm)
   let whole = block(breakable: long, width: 100%, above: 1.4em, below: 1.4em, align(left, body))
-  if taller(body, 10.5cm) and not long { place(bottom, float: true, whole) } else { whole }
+  let floats = taller(body, 10.5cm) and not long and not opening.get()
+  if floats { place(auto, float: true, whole) } else { whole }
+  opening.update(false)
 }
 
 #let picture(file, pixels, caption) = numbered({
@@ -28,6 +34,18 @@
 })
 
 #let reference(body) = par(justify: false, hanging-indent: 1.5em, body)
+
+// A chapter starts a page, unless that would leave the page before it nearly empty.
+#let chapter(title) = {
+  place.flush()
+  opening.update(true)
+  block(height: 15cm, breakable: false, above: 1.6cm, below: 0pt)
+  v(-15cm)
+  block(
+    sticky: true, above: 0pt, below: 1.2em, width: 100%, inset: (top: 10pt), stroke: (top: 1pt),
+    text(size: 1.25em, title),
+  )
+}
 
 #let book(title: "", body) = {
   set document(title: title)
@@ -49,8 +67,9 @@
   show raw.where(block: true): set text(size: 7.4pt) // a line of 100 characters fits
   show raw.where(block: true): set par(justify: false)
   show raw.where(block: true): set block(inset: (left: 5pt, y: 2pt), stroke: (left: luma(210)))
+  show raw.where(block: true): it => context block(breakable: taller(it, 4cm), it)
   show heading: set block(above: 1.5em, below: 0.9em)
-  show heading.where(level: 1): it => pagebreak(weak: true) + text(size: 1.25em, it)
+  show heading.where(level: 1): chapter
 
   v(4cm)
   align(center, text(size: 24pt, weight: "bold", title))

@@ -1,5 +1,7 @@
 -- The pages as one Typst document. book.typ defines the functions that it calls.
 
+local address = (os.getenv("TLCORE_BOOK_URL") or ""):match(".+")
+
 local function wrapped(call, blocks)
   return pandoc.Blocks { pandoc.RawBlock("typst", "#" .. call .. "[") }
     .. blocks
@@ -46,13 +48,18 @@ end
 
 local function formula(source)
   -- Typst drops the usual room round a sign beside \;, and pandoc makes \! a whole letter wide.
-  source.text = source.text:gsub("\\[;!]", " ")
+  source.text = source.text:gsub("\\[;!]", " "):gsub("{,}", "\\text{,}")
+    :gsub("&&%s*(%(%d+%))", "&& \\qquad %1") -- the number of a step stands clear of it
+    :gsub("\\[bB]igl", "\\left"):gsub("\\[bB]igr", "\\right"):gsub("\\[bB]ig%f[%A]", "") -- else spaced as words
+    :gsub("\\left\\lVert", "\\lVert"):gsub("\\right\\rVert", "\\rVert") -- else spaced as relations
   local text = pandoc.write(pandoc.Pandoc { pandoc.Plain { source } }, "typst", { wrap_text = "none" })
   local mended = text:gsub("%f[%w]sect%f[%W]", "inter") -- Typst has renamed a few symbols
   for _, sign in ipairs { "dot", "times", "minus", "dash" } do
     mended = mended:gsub(sign .. "%.circle", sign .. ".o")
   end
-  mended = mended:gsub('" \\%(', '"\\(') -- no gap in sign(x)
+  -- Typst keeps a space beside a word: in sign(x), in error/L and in 20,000.
+  mended = mended:gsub('("%)?) (\\[(/])', "%1%2"):gsub(' "%) ', ' ")')
+  mended = mended:gsub('(%d+) upright%(","%) (%d+)', '"%1,%2"')
   -- Bars in pairs are brackets, which Typst would space as relations.
   mended = mended:gsub("\\|(.-)\\|", ' class("opening", bar.v) %1 class("closing", bar.v)')
   if source.mathtype == "InlineMath" then mended = mended:gsub("^%$ ", "$") end
@@ -82,6 +89,12 @@ local function typeset(page, site, labels)
     end,
     Link = function(link)
       if link.target:match("^https?:") then return nil end
+      local download = link.target:match("^%.%./([^#]*)$")
+      if download and not download:match("%.html$") then -- a file of the site, which paper must name
+        if address then return pandoc.Link(link.content, address:gsub("/$", "") .. "/" .. download) end
+        if pandoc.utils.stringify(link) == download then return link.content end
+        return link.content .. { " (", pandoc.Link(pandoc.Code(download), link.target), " on the site)" }
+      end
       local file, anchor = link.target:match("^([^#]*)#?(.*)$")
       local name = label(file == "" and page.name or file:gsub("%.html$", ""), anchor == "" and "top" or anchor)
       name = labels[name] and name or labels[pandoc.utils.stringify(link)] -- a citation, by its key
@@ -89,11 +102,15 @@ local function typeset(page, site, labels)
     end,
     Image = function() return {} end,
     Math = formula,
+    Str = function(word) return pandoc.Str((word.text:gsub("^%(%-(%d)", "(−%1"))) end, -- Typst mends other minus signs
+    Para = function(para) -- a heading such as "Solution"
+      if #para.content == 1 and para.content[1].t == "Strong" then return wrapped("block(sticky: true)", pandoc.Blocks { para }) end
+    end,
     Table = function(grid)
       local caption = pandoc.Blocks(grid.caption.long)
       grid.caption = { long = {} }
       grid.attr = pandoc.Attr("", grid.classes .. { "typst:no-figure" })
-      local widths = grid.classes:includes("claims") and { 0.2, 0.65, 0.15 } or {}
+      local widths = grid.classes:includes("claims") and { 0.2, 0.63, 0.17 } or {}
       for place, column in ipairs(grid.colspecs) do
         grid.colspecs[place] = { pandoc.AlignLeft, widths[place] }
       end
@@ -102,12 +119,14 @@ local function typeset(page, site, labels)
     end,
     Div = function(div)
       if div.classes:includes("admonition") or div.classes:includes("proof") then
-        local title = wrapped("block(sticky: true)", pandoc.Blocks { div.content:remove(1) })
-        return wrapped("boxed", title .. div.content)
+        return wrapped("boxed", div.content)
       elseif div.classes:includes("citation") then
         local entry = pandoc.utils.blocks_to_inlines(div.content, { pandoc.Space() })
         entry:insert(1, pandoc.RawInline("typst", "#reference["))
         return pandoc.Para(entry .. { pandoc.RawInline("typst", "]") })
+      end
+      if div.classes:includes("listing") then
+        div.content = wrapped("legend", pandoc.Blocks { div.content:remove(1) }) .. div.content
       end
       local language = table.concat(div.classes, " "):match("highlight%-(%a+)")
       return div.content:walk {

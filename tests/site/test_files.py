@@ -25,6 +25,11 @@ def claims(folder):
     return json.loads((folder / "claims.json").read_text(encoding="utf-8"))
 
 
+@pytest.fixture(scope="module")
+def book(folder):
+    return pypdf.PdfReader(folder / "downloads" / "book.pdf")
+
+
 def page(folder, name):
     return (folder / "chapters" / f"{name}.html").read_text(encoding="utf-8")
 
@@ -88,6 +93,11 @@ def test_the_reference_has_every_public_name(folder):
     assert [name for name in names if f'id="tlcore.{name}"' not in text] == []
 
 
+def test_the_reference_shows_no_raw_docstring(folder):
+    text = re.sub("<[^>]+>", "", re.sub(r"(?s)<pre>.*?</pre>", "", page(folder, "api")))
+    assert not re.findall(r".*(?:&gt;&gt;&gt;|Args:|``|\nType:).*", text)
+
+
 def test_every_example_of_the_reference_runs_by_itself(folder):
     """The blocks of one entry share a namespace, which starts empty."""
     ran, failures = 0, {}
@@ -117,15 +127,26 @@ def test_downloaded_notebooks_have_outputs_and_plain_markdown(folder):
         assert str(folder.parent) not in path.read_text("utf-8")
 
 
-def test_the_pdf_holds_the_whole_book(folder, claims):
-    book = pypdf.PdfReader(folder / "downloads" / "book.pdf")
+def test_the_pdf_holds_the_whole_book(folder, claims, book):
     chapters = [item.title for item in book.outline if not isinstance(item, list)]
     assert len(chapters) == len(list(folder.glob("chapters/*.html")))
     source = (folder.parent / "book.typ").read_text("utf-8")
     assert all(f"--{claim['id']}>" in source for claim in claims)
     assert not re.findall(r"\\\$.{0,60}\\\\[a-z]+.{0,30}", source)  # TeX that was not understood
+    assert "#scale(" not in source  # a large bracket, spaced as a word
     figures = sum(p.read_text("utf-8").count("<figure") for p in folder.glob("chapters/*.html"))
     assert source.count("#picture(") == figures
+
+
+def test_the_pdf_has_no_stranded_heading_and_no_nearly_empty_page(book):
+    for number, sheet in enumerate(book.pages[1:-1], 2):
+        lines = sheet.extract_text().splitlines()[:-1]  # the last is the page's number
+        assert len(lines) > 8 and lines[-1].strip() not in ("Exercise", "Solution"), number
+
+
+def test_the_pdf_links_the_package(book):
+    notes = (note.get_object() for sheet in book.pages[:8] for note in sheet.get("/Annots", []))
+    assert any(note.get("/A", {}).get("/URI", "").endswith(".whl") for note in notes)
 
 
 def test_the_package_and_sources_are_this_builds(folder):
