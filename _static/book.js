@@ -32,17 +32,21 @@ function prepareFigures(article) {
   }
 }
 
-// A line may break after a formula, and would then start with its full stop.
+// A line may break on either side of a formula, and would part it from its bracket or full stop.
 function preparePunctuation(article) {
   for (const formula of article.querySelectorAll("span.math")) {
-    const next = formula.nextSibling;
-    const marks = next instanceof Text && next.data.match(/^[.,;:?)]+/)?.[0];
-    if (!marks) continue;
+    const cut = (node, pattern) => {
+      const marks = (node instanceof Text && node.data.match(pattern)?.[0]) || "";
+      if (marks) node.data = node.data.replace(pattern, "");
+      return marks;
+    };
+    const before = cut(formula.previousSibling, /[(“]+$/);
+    const after = cut(formula.nextSibling, /^(th|-)?[.,;:?)”]*/);
+    if (!before && !after) continue;
     const pair = document.createElement("span");
     pair.className = "punctuated";
-    next.deleteData(0, marks.length);
     formula.replaceWith(pair);
-    pair.append(formula, marks);
+    pair.append(before, formula, after);
   }
 }
 

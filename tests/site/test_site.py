@@ -35,7 +35,7 @@ CUT_OFF = """() => [...document.querySelectorAll('article *')].filter(element =>
     const before = (clipped.closest('div.highlight') ?? clipped).previousElementSibling;
     return clipped == element && !before?.matches('.scroll-cue');
 }).map(element => element.outerHTML.slice(0, 200))"""
-SMALLEST_TYPE = 7.5  # pixels on a phone, for a legend of 8.5 points
+SMALLEST_TYPE = 8.8  # pixels on a phone, for a legend of 8.5 points
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -116,19 +116,34 @@ def test_page(page, address, folder, name):
     assert min(page.locator("div.math mjx-math").evaluate_all(starts), default=0) >= 0
 
 
-def test_no_line_starts_with_the_stop_after_a_formula(page, address):
-    page.goto(f"{address}chapters/open_problems.html")
+def test_a_formula_keeps_its_punctuation_on_its_line(page, address):
+    page.goto(f"{address}chapters/other_classes.html")
     page.evaluate("() => window.MathJax.startup.promise")
     stranded = """formulas => formulas.filter(formula => {
-        const next = formula.nextSibling, mark = new Range();
-        if (!/^[.,?]/.test(next?.data)) return false;
-        mark.setStart(next, 0);
-        mark.setEnd(next, 1);
-        return mark.getBoundingClientRect().left < formula.getBoundingClientRect().left;
+        const [last, next] = [formula.previousSibling, formula.nextSibling];
+        const left = (node, place) => {
+            const mark = new Range();
+            mark.setStart(node, place);
+            mark.setEnd(node, place + 1);
+            return mark.getBoundingClientRect().left - formula.getBoundingClientRect().left;
+        };
+        return /^[.,?)]/.test(next?.data) && left(next, 0) < 0
+            || last?.data?.endsWith('(') && left(last, last.length - 1) > 0;
     }).length"""
-    for width in range(360, 430, 10):
+    for width in range(320, 430, 10):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.eval_on_selector_all("span.math", stranded) == 0
+
+
+def test_a_full_line_of_code_fits_on_a_desktop(page, address):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto(f"{address}chapters/strip_testing.html")
+    page.eval_on_selector_all("details", "folds => folds.forEach(fold => fold.open = true)")
+    spare = """boxes => boxes.map(box => {
+        box.textContent = 'x'.repeat(100);
+        return box.clientWidth - box.scrollWidth;
+    })"""
+    assert min(page.eval_on_selector_all(".cell_input pre, .listing pre", spare)) == 0
 
 
 def test_phone_menu_opens(page, address):
@@ -209,6 +224,7 @@ def test_a_chapter_prints_cleanly_from_dark_mode(page, address):
 
 def test_a_copied_example_runs(page, address):
     page.goto(f"{address}chapters/api.html")
+    assert page.locator("div.highlight:not(:has(button.copybtn))").count() == 0
     example = page.locator("dl:has(> dt[id='tlcore.AveragingClassifier']) div.highlight").first
     shown = example.locator("pre").text_content()
     example.locator("button.copybtn").click()
