@@ -180,3 +180,8 @@ def test_the_allowance_covers_the_errors_in_the_features(monkeypatch):
         )
     errors = np.vectorize(Fraction)(basis.features(Z).T) - np.array(exact)
     assert (np.linalg.norm(errors.astype(float), axis=1) <= allowed).all()
+
+
+def test_underflow_does_not_round_the_bound_up():
+    fit = l1.l1_regression(np.ones((3, 1)), [-5e-324, 0, 5e-324])  # the optimum is 2/3 of 5e-324
+    assert fit.dual_bound == 0

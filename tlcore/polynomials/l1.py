@@ -112,7 +112,7 @@ def solve_l1(
     # Q is a rounded product, within `drift` of F @ to_coef in norm.
     errors = rounding_error(lengths, len(coef) + 1) + column_errors
     drift = round_up(np.linalg.norm(errors @ (np.abs(to_coef) + TINY)))
-    bound = min(_dual_bound(Q, drift, y, dual) * float(scale), loss)
+    bound = min(max(_dual_bound(Q, drift, y, dual) * float(scale) - TINY, 0.0), loss)
     if bound and rank < len(coef):  # then F @ to_coef need not span all of F
         from tlcore.polynomials.rank import rank_is_at_most  # compiled, and seldom used
 

@@ -10,7 +10,7 @@ import numpy as np
 from tlcore.numerics.validation import Array, check_integer
 from tlcore.polynomials.basis import MAX_TERMS, Basis, Polynomial
 from tlcore.polynomials.moments import Moments
-from tlcore.references.distributions import Hypercube, Reference
+from tlcore.references.distributions import Gaussian, Hypercube, Reference
 from tlcore.references.empirical import Empirical, Pooled
 from tlcore.testers.base import Sample, Tester, deviation_threshold
 from tlcore.testers.outcome import Outcome
@@ -121,6 +121,8 @@ class LiteralMomentTester(Tester):
 def _reference_means(basis: Basis, reference: Reference) -> Array:
     if isinstance(reference, Empirical):
         return Moments.of(reference.rows, basis, reference.standardise).means
+    if not isinstance(reference, Gaussian | Hypercube):
+        raise TypeError(f"The monomial means of {reference!r} are not known. Use Empirical.")
     means = _gaussian_means(basis)  # on the hypercube they are 1 if every power is even, or else 0
     return np.sign(means) if isinstance(reference, Hypercube) else means
 
