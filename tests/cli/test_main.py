@@ -1,8 +1,10 @@
 import io
 import json
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import numpy as np
 import pandas as pd
@@ -114,3 +116,20 @@ def test_copy_book_overwrites_nothing(tmp_path):
     assert main(["copy-book", str(tmp_path)]) == 0
     assert (tmp_path / "chapters" / "strip_testing.ipynb").exists()
     assert main(["copy-book", str(tmp_path)]) == 2
+
+
+def test_a_reader_that_closes_the_pipe_sees_no_complaint(frame):
+    code = "from tlcore.cli.main import main; main()"
+    options = ["certify", "table.csv", "--label", "y", "--max-work", "0.1"]
+    with Popen([sys.executable, "-c", code, *options], stdout=PIPE, stderr=PIPE) as run:
+        run.stdout.close()
+        assert run.stderr.read() == b""
+
+
+def test_the_printed_rule_makes_the_errors_that_are_reported(frame, capsys):
+    assert certify() == 0
+    shown = capsys.readouterr().out
+    threshold = float(re.search(r"columns is above (\S+),", shown)[1])
+    a, b = (float(re.search(rf"'{name}': (\S+)", shown)[1]) for name in "ab")
+    errors = ((a * frame.a + b * frame.b > threshold) != (frame.y > 0)).sum()
+    assert re.search(rf"errors of the classifier found +{errors} ", shown)
