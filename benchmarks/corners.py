@@ -4,7 +4,8 @@
     python benchmarks/corners.py strip_testing --seconds 900
 
 With the fewest rows, trials and work, a chapter runs at every corner of its other ranges. It then
-runs once with the most rows. The status is 1 if any run fails or reports "contradicted".
+runs once with the most rows, except under --usual-trials. The status is 1 if any run fails
+or reports "contradicted".
 """
 
 import argparse
@@ -43,13 +44,16 @@ def corners(chapter: Path) -> Iterator[dict[str, Any]]:
     least = {name: limits.pop(name)[0] for name in EFFORT if name in limits}
     if "dimensions" in limits:  # a list, which takes both ends at once
         least["dimensions"] = list(limits.pop("dimensions"))
-    # The size of the reader's own setting affects no verdict, so it goes with the other corners.
-    own = ["degree"] if "marginal: str" in chapter.read_text("utf-8") else []
-    tied = {name: limits.pop(name) for name in own}
+    # The degree of the reader's own setting affects no verdict, so it takes turns.
+    tied = {"degree": limits.pop("degree")} if "marginal: str" in chapter.read_text("utf-8") else {}
     for place, values in enumerate(product(*limits.values())):
         yield least | dict(zip(limits, values)) | {k: v[place % 2] for k, v in tied.items()}
     if "n" in least:
         yield {"n": ranges(chapter)["n"][1], "trials": least["trials"]}
+
+
+def has_most_rows(chapter: Path, corner: dict[str, Any]) -> bool:
+    return "n" in corner and corner["n"] == ranges(chapter)["n"][1]
 
 
 def run(chapter: Path, parameters: dict[str, Any], seconds: float) -> tuple[bool, str]:
@@ -74,11 +78,19 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("chapters", nargs="*", help="names without endings (default: all)")
     parser.add_argument("--seconds", type=float, default=600, help="the limit for one run")
+    parser.add_argument(
+        "--usual-trials",
+        action="store_true",
+        help="keep the default trials, whose narrower intervals contradict more readily",
+    )
     args = parser.parse_args()
     wanted = args.chapters or {path.stem for path in book_chapters(ROOT)} - set(NOT_EXPERIMENTS)
     chapters = [path for path in book_chapters(ROOT) if path.stem in wanted]
     tasks = [(chapter, corner) for chapter in chapters for corner in corners(chapter)]
-    tasks.sort(key=lambda task: task[1].get("n", 0) == ranges(task[0]).get("n", (0, 1))[1])
+    if args.usual_trials:
+        small = [(path, corner) for path, corner in tasks if not has_most_rows(path, corner)]
+        tasks = [(path, corner | {"trials": None}) for path, corner in small]
+    tasks.sort(key=lambda task: has_most_rows(*task))
     runs = Parallel(-1, prefer="threads", batch_size=1, return_as="generator_unordered")
     faults = 0
     for fine, line in runs(delayed(run)(*task, args.seconds) for task in tasks):
