@@ -161,7 +161,7 @@ def soundness_trial(
 ) -> dict[str, Any]:
     """Fit the learner, run the tester on its model, and find the least error on the same rows.
 
-    The result holds the tester's ``accepted`` and ``lower_bound``, and the learner's ``error``. The
+    The dict holds the tester's ``accepted`` and ``lower_bound``, and the learner's ``error``. The
     least error is between ``opt_low`` and ``opt_high``, which meet if ``max_work`` was enough.
     """
     model = fit_within(None, learner, copy(X), y)  # either part may write over its input

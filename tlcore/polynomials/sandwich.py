@@ -33,7 +33,7 @@ class Sandwich:
     """Polynomials with ``lower(x) <= 1{x > t} <= 1{x >= t} <= upper(x)`` for every real x.
 
     Among all such pairs of the given degree this one has the least mean difference under the
-    standard Gaussian (Szego, *Orthogonal Polynomials*, on the separation theorem). The difference
+    standard Gaussian (Szegő, *Orthogonal Polynomials*, on the separation theorem). The difference
     is a perfect square. An odd degree gives the same pair as the even degree below it.
 
     Args:

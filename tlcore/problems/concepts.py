@@ -53,7 +53,7 @@ class Ball:
 
 @dataclass(frozen=True, eq=False)
 class PolynomialThreshold:
-    """The sign of a :class:`Polynomial`, or of any function that gives each row a number."""
+    """The sign of a :class:`~tlcore.Polynomial`, or of any function from rows to numbers."""
 
     polynomial: Callable[[Array], Array]
 

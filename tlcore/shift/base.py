@@ -75,7 +75,7 @@ class ShiftLearner(BinaryClassifier):
     def test(
         self, X: Any, *, joint_error: float, epsilon: float = 0.1, confidence: float = 0.99
     ) -> ShiftOutcome:
-        """Bound the error of :meth:`predict` on the rows of ``X``, without their labels.
+        """Bound the error of ``predict`` on the rows of ``X``, without their labels.
 
         Args:
             X (array or DataFrame): Any rows, however shifted, that were chosen without seeing the

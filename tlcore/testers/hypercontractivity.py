@@ -35,7 +35,7 @@ class DirectionalMoments:
 def certify_moments(X: Any, method: str = "spectral") -> DirectionalMoments:
     """Prove that no direction has a large fourth moment: certified hypercontractivity.
 
-    The bounds hold on any sample. Moments are taken about the origin.
+    The result is a ``DirectionalMoments``. Its bounds hold on any sample, about the origin.
 
     Args:
         X (array of shape (n, d)): The rows.
@@ -45,7 +45,7 @@ def certify_moments(X: Any, method: str = "spectral") -> DirectionalMoments:
             proposes a matrix, from which the bound is recomputed; if it fails, the spectral bound
             stands. ``"spectral"`` is one particular sum of squares and needs no solver: the squared
             largest second moment, plus the largest variance of a quadratic form. It is at most
-            ``1 + 4 g`` for an isotropic law with Poincare constant g, and takes up to 98 columns.
+            ``1 + 4 g`` for an isotropic law with Poincaré constant g, and takes up to 98 columns.
             Both make one pass, at about ``d^4 / 4`` operations a row.
 
     >>> import numpy as np

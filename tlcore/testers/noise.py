@@ -36,7 +36,7 @@ def least_error(
 class NoiseTester(Tester):
     """Prove that a halfspace is within ``epsilon`` of opt, where the label noise is benign.
 
-    The tester of Goel, Klivans, Stavropoulos and Vasilyan (2025, Theorem 10 and Appendix E). Call
+    The tester of Goel, Klivans, Stavropoulos and Vasilyan (2026, Theorem 10 and Appendix E). Call
     ``test(X, y, model)`` with a fitted halfspace. On *any* sample, its error exceeds that of the
     best halfspace through the origin by at most the ``statistic``; a row on the boundary counts as
     an error. That is small for standard Gaussian rows with light random or Massart noise. The

@@ -90,9 +90,8 @@ class SoftLocalizationTester(WindowTester):
 
     Departures: the tests run after the learner, not between its rounds; only the winning normal
     gets a strip test; and thresholds are set for the false-alarm rate. The paper's constants are
-    not explicit, so ``lower_bound`` comes from the argument of :mod:`tlcore.testers.stationarity`,
-    for halfspaces through the origin. The tests cost about two moment tests, and one pass over the
-    rows for each window.
+    not explicit, so ``lower_bound`` is that of :class:`StripTester`, for halfspaces through the
+    origin. The tests cost about two moment tests, and one pass over the rows for each window.
 
     Args:
         degree: Of the moments in windows. The paper's proof needs a larger constant;
