@@ -92,11 +92,11 @@ def main() -> int:
         tasks = [(path, corner | {"trials": None}) for path, corner in small]
     tasks.sort(key=lambda task: has_most_rows(*task))
     runs = Parallel(-1, prefer="threads", batch_size=1, return_as="generator_unordered")
-    faults = 0
+    faults = unfinished = 0
     for fine, line in runs(delayed(run)(*task, args.seconds) for task in tasks):
         print(line, flush=True)
-        faults += not fine
-    print(f"{len(tasks)} runs, {faults} faulty.")
+        faults, unfinished = faults + (not fine), unfinished + ("not finished" in line)
+    print(f"{len(tasks)} runs, {faults} faulty, {unfinished} not finished.")
     return int(faults > 0)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainccinv, betaincinv, gammaln, logsumexp
 
-from tlcore.numerics.validation import Array
+from tlcore.numerics.validation import Array, row_chunks
 
 
 def rate_upper_bound(count: int, n: int, failure: float) -> float:
@@ -38,8 +38,9 @@ def vc_upper_bound(errors: int, n: int, vc_dimension: int, failure: float) -> fl
 
 def row_keys(X: Array) -> pd.Series:
     """A hash of each row, by which equal rows are recognised."""
-    table = pd.DataFrame(X + 0.0, copy=False)  # adding 0.0 clears a minus zero
-    return pd.util.hash_pandas_object(table, index=False, categorize=False)
+    parts = (pd.DataFrame(X[rows] + 0.0) for rows in row_chunks(*X.shape))  # and -0.0 becomes 0.0
+    keys = (pd.util.hash_pandas_object(part, index=False, categorize=False) for part in parts)
+    return pd.concat(keys, ignore_index=True)
 
 
 def note_repeats(X: Array, held: Array) -> str:

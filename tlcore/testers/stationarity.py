@@ -28,7 +28,7 @@ from scipy.linalg import null_space
 from tlcore.learners.sigmoid import descend
 from tlcore.numerics.geometry import unit
 from tlcore.numerics.rounding import TINY, rounding_error
-from tlcore.numerics.validation import Array, check_direction
+from tlcore.numerics.validation import Array, check_direction, row_chunks
 from tlcore.polynomials.basis import Basis
 from tlcore.polynomials.extrema import largest_value
 from tlcore.polynomials.moments import Moments
@@ -38,7 +38,6 @@ MAX_COLUMNS = 40  # each strip keeps a matrix of side d^2 / 2
 BAND = 3.5  # t is measured in units of the band that holds this many rows for each error
 WIDTHS = np.array([0.125, 0.25, 0.5, 1, 2])  # of the sigmoids, in those units
 MOST_SPLITS = 20  # of intervals of angles
-AXES_VALUES = 10**7  # the axes are chosen on a sample of at most this many numbers
 GUARDS = np.geomspace(1e-8, 1e-2, 7)  # what may be taken from a quartic's leading coefficient
 
 
@@ -86,8 +85,7 @@ class Evidence:
         n, d = X.shape
         X = X.astype(np.float64)
         X /= max(X.max(), -X.min(), TINY)
-        some = slice(None, None, 1 + n * d // AXES_VALUES)
-        if (axes := _stationary_axes(X[some], signs[some], direction)) is None:
+        if (axes := _stationary_axes(X, signs, direction)) is None:
             return None
         side = np.where((t := X @ axes[:, 0]) < 0, -1.0, 1.0)
         X *= side[:, None]
@@ -190,22 +188,30 @@ def _stationary_axes(X: Array, signs: Array, direction: Array) -> Array | None:
     A learner returns its most accurate iterate, which need not be stationary, so its descent is
     resumed first. A bound may come from any such matrix, so none of this bears on soundness.
     """
-    whiten = _whitening(X, np.ones(len(X)))
-    rows, w = X @ whiten, unit(np.linalg.solve(whiten, direction))
+    whiten = _whitening(X, np.ones(len(X)), np.eye(X.shape[1]))
+    w = unit(np.linalg.solve(whiten, direction))
     for _ in range(2):
-        t = rows @ w
+        t = X @ (whiten @ w)
         w = -w if (error := np.mean(signs * t < 0)) > 0.5 else w
         band = np.quantile(np.abs(t), min(BAND * min(error, 1 - error), 0.6))
         if not band > 1e-9:
             return None
         near = np.abs(t) < 4 * band
-        w = descend(rows[near], signs[near], w, band / 2, steps=10)
-    frame = null_space(w[None])
-    frame = frame @ _whitening(rows @ frame, np.exp(-np.abs(rows @ w) / band))
-    return whiten @ np.column_stack([w / band, frame])
+        w = descend(_in_place(X[near], whiten), signs[near], w, band / 2, steps=10)
+    frame = whiten @ null_space(w[None])
+    frame = frame @ _whitening(X, np.exp(-np.abs(X @ (whiten @ w)) / band), frame)
+    return np.column_stack([whiten @ w / band, frame])
 
 
-def _whitening(rows: Array, weights: Array) -> Array:
-    """Its condition number is at most 1,000, so that rounding cannot make it singular."""
-    variances, axes = np.linalg.eigh((weights * rows.T) @ rows / max(weights.sum(), TINY))
+def _in_place(rows: Array, transform: Array) -> Array:
+    for chunk in row_chunks(*rows.shape):
+        rows[chunk] @= transform
+    return rows
+
+
+def _whitening(X: Array, weights: Array, frame: Array) -> Array:
+    """For ``X @ frame``. Its condition is at most 1,000, so rounding cannot make it singular."""
+    parts = ((weights[chunk], X[chunk] @ frame) for chunk in row_chunks(*X.shape))
+    scatter = sum((weight * rows.T) @ rows for weight, rows in parts)
+    variances, axes = np.linalg.eigh(scatter / max(weights.sum(), TINY))
     return axes / np.sqrt(np.maximum(variances, max(1e-6 * variances[-1], 1e-30)))
