@@ -45,8 +45,16 @@ METHOD_KINDS: dict[str, str | None] = dict(
     none=None, cones="cones", exact="exact", packing="packing", sos="strips", spectral="strips"
 )
 HEADER_TYPES: dict[str, Any] = {
-    **dict(errors=int, least_errors=int, n_rows=int, intercept=float, fit_intercept=bool),
-    **dict(method=str, stopped=str, columns=list | None, given_errors=int | None, reading=dict),
+    "errors": int,
+    "least_errors": int,
+    "n_rows": int,
+    "intercept": float,
+    "fit_intercept": bool,
+    "method": str,
+    "stopped": str,
+    "columns": list | None,
+    "given_errors": int | None,
+    "reading": dict,
 }
 STOPS = ("optimal", "target reached", "out of budget", "no further progress", "interrupted")
 
@@ -234,7 +242,8 @@ def _read_arrays(file: IO[bytes]) -> dict[str, Array]:
                 require(npy.read_magic(member) == (1, 0), f"{name!r} has an unknown array format")
                 shape, _, dtype = npy.read_array_header_1_0(member)
                 claimed += prod(max(abs(side), 1) for side in (*shape, dtype.itemsize))
-                require(claimed <= MAX_STORED_BYTES, "it claims over 2^30 bytes, the limit")
+                if claimed > MAX_STORED_BYTES:
+                    raise ValueError(f"it claims over {MAX_STORED_BYTES:,} bytes, the limit")
                 member.seek(0)
                 arrays[name.removesuffix(".npy")] = npy.read_array(member)
     return arrays

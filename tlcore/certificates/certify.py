@@ -128,9 +128,21 @@ def certify(
     run = _Run(Z, intercept, needed, budget, rng, threads, v, count_errors(Z, v))
 
     def result(stopped: str) -> Certificate:
-        halfspace = *split_vector(run.v, intercept), classes, intercept
-        proof = run.method, stopped, run.witness
-        return Certificate(run.errors, run.least, n, *halfspace, *proof, headers(X), given_errors)
+        coef, offset = split_vector(run.v, intercept)
+        return Certificate(
+            errors=run.errors,
+            least_errors=run.least,
+            n_rows=n,
+            coef=coef,
+            intercept=offset,
+            classes=classes,
+            fit_intercept=intercept,
+            method=run.method,
+            stopped=stopped,
+            witness=run.witness,
+            columns=headers(X),
+            given_errors=given_errors,
+        )
 
     # The number of BLAS threads changes rounding, so a repeatable run has just one.
     blas_threads = None if max_work is None and threads > 1 else 1

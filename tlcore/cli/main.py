@@ -131,7 +131,9 @@ def _verify(args: argparse.Namespace) -> int:
 
     certificate = tlcore.Certificate.load(args.certificate)
     if certificate.n_rows > MAX_CHARACTERS:
-        raise ValueError(f"{certificate.n_rows:,} rows pass the limit on the size of a table.")
+        raise ValueError(
+            f"{certificate.n_rows:,} rows pass the limit of {MAX_CHARACTERS:,} characters."
+        )
     # A certificate that records no reading was made from every column, identifiers included.
     table = _read(args, certificate.reading or {"keep": None})
     if not certificate.verify(table.X, table.y):

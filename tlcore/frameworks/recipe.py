@@ -35,9 +35,13 @@ from tlcore.numerics.validation import (
 from tlcore.testers.certificate import CertificateTester
 from tlcore.testers.outcome import Outcome
 
-LEARNER_WORK, LEARNER_SHARE = 5.0, 0.2  # the default learner's most work, and share of the time
+LEARNER_SHARE = 0.2  # of the time, at most, for the default learner
 CERTIFICATE_SHARE = 0.8  # of what is then left; the fallback has the rest
-ENDINGS = {True: "finished", False: "ran out of time or of precision"}  # by the fallback's optimal_
+ENDINGS = {  # by the fallback's optimal_
+    True: "finished",
+    False: "ran out of time or of precision",
+    None: "ran, and does not claim to be optimal",
+}
 
 
 @dataclass(eq=False, repr=False)
@@ -205,8 +209,7 @@ class TesterLearner(BinaryClassifier):
         if isinstance(learner, ExactClassifier) and learner.fit_intercept >= self.fit_intercept:
             evidence.add_lower_bound(slow.model.lower_bound_, len(rows), learner)
         optimal = getattr(slow.model, "optimal_", None)
-        ending = "ran, and does not claim to be optimal" if optimal is None else ENDINGS[optimal]
-        evidence.notes.append(f"The fallback {ending}.")
+        evidence.notes.append(f"The fallback {ENDINGS[optimal]}.")
         return fast if fast and not optimal and fast.held_errors < slow.held_errors else slow
 
     def _hold_out(self, X: Array, signs: Array) -> Evidence:
@@ -227,8 +230,10 @@ class TesterLearner(BinaryClassifier):
             check_columns("auto", X.shape[1] + self.fit_intercept)
         order = own_stream(self.random_state, "recipe").permutation(len(X))
         held = order < self.holdout * (len(X) - 1)
-        guarantee = self.ratio, self.epsilon, (1 - self.confidence) / 3, self.fit_intercept
-        return Evidence(X, signs, self.classes_, held, *guarantee)
+        failure = (1 - self.confidence) / 3
+        return Evidence(
+            X, signs, self.classes_, held, self.ratio, self.epsilon, failure, self.fit_intercept
+        )
 
     def _report(self, chosen: Any, route: str, evidence: Evidence) -> None:
         sentences = [f"Tester: {self.outcome_}.", *evidence.notes, evidence.conclusion(chosen)]
@@ -248,7 +253,8 @@ class TesterLearner(BinaryClassifier):
 
     def _default_learner(self) -> LocalSearchClassifier:
         share = LEARNER_SHARE * self.time_limit if self.max_work is None else np.inf
-        return LocalSearchClassifier(**self._options(max_work=min(LEARNER_WORK, share)))
+        work = min(LocalSearchClassifier.max_work, share)
+        return LocalSearchClassifier(**self._options(max_work=work))
 
     def _default_tester(self, budget: Budget) -> CertificateTester:
         share = budget.share(CERTIFICATE_SHARE)

@@ -34,7 +34,8 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         points = check_points(X, self, reset=False)
         with np.errstate(over="ignore", invalid="ignore"):
             scores = self._decide(points)
-        if np.isnan(scores[row := np.isnan(scores).argmax()]):
+        if np.isnan(scores).any():
+            row = np.isnan(scores).argmax()
             cause = f"column {np.abs(points[row]).argmax()} is far outside its training range"
             raise ValueError(f"The score of row {row} overflowed: {cause}.")
         return scores

@@ -16,7 +16,12 @@ from tlcore.numerics.validation import Array, check_integer, check_number
 
 MAX_ROWS = 10_000
 
-_Face = tuple[tuple[int, ...], Array]  # the negative rows that a halfspace must exclude; its normal
+
+class _Face(NamedTuple):
+    """One halfspace, and the negative rows that it must exclude."""
+
+    excluded: tuple[int, ...]
+    normal: Array
 
 
 class _Node(NamedTuple):
@@ -67,7 +72,7 @@ class ExactIntersectionClassifier(ExactLearner, BinaryClassifier):
             if not queue or queue[0][0] >= errors:
                 break
             node = heappop(queue)[2]
-            normals = np.reshape([normal for _, normal in node.faces], (-1, X.shape[1] + 1)).T
+            normals = np.reshape([face.normal for face in node.faces], (-1, X.shape[1] + 1)).T
             # A positive row must be on the right side of every face, and a negative row of one.
             by_face = rows.margins(normals)
             margins = signs * (signs[:, None] * by_face).min(axis=1, initial=np.inf)
@@ -115,7 +120,7 @@ class _Rows:
                 normal = transform @ centre
                 mixture = nearest_mixture(np.nan_to_num(unit_rows(self.centred[rows], transform)))
             if self.margins(normal[:, None], rows).min() > 0:
-                return excluded, normal
+                return _Face(excluded, normal)
             members = tuple(rows[i] for i in np.argsort(-mixture) if mixture[i] > 0)
             if members and self.cancel(members):
                 return None
@@ -129,13 +134,13 @@ def _branches(node: _Node, row: int, right: Array, rows: _Rows, most: int) -> It
     if rows.given[row, -1] > 0:
         node, faces = node._replace(inside=(*node.inside, row)), []
         for face, holds in zip(node.faces, right):
-            if (moved := face if holds else rows.separate(node, face[0])) is None:
+            if (moved := face if holds else rows.separate(node, face.excluded)) is None:
                 return
             faces.append(moved)
         yield node._replace(faces=tuple(faces))
         return
     # With a halfspace to spare for every row, sharing one never helps.
-    groups = [excluded for excluded, _ in node.faces] + [()]
+    groups = [face.excluded for face in node.faces] + [()]
     for place in [len(node.faces)] if most >= len(rows.given) else range(min(len(groups), most)):
         if moved := rows.separate(node, (*groups[place], row)):
             yield node._replace(faces=(*node.faces[:place], moved, *node.faces[place + 1 :]))

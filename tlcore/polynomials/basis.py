@@ -136,9 +136,11 @@ class Polynomial:
         points = check_points(X, cast=False)
         if points.shape[1] != self.basis.d:
             raise ValueError(f"X has {points.shape[1]} columns; expected {self.basis.d}.")
-        chunks = (points[rows] for rows in row_chunks(len(points), self.basis.size, least=64))
-        features = map(self.basis.features, map(self.standardise or np.asarray, chunks))
-        return np.concatenate([self.combine(each) for each in features])
+        values = []
+        for rows in row_chunks(len(points), self.basis.size, least=64):
+            chunk = self.standardise(points[rows]) if self.standardise else points[rows]
+            values.append(self.combine(self.basis.features(chunk)))
+        return np.concatenate(values)
 
     def combine(self, features: Array) -> Array:
         """The values at rows whose features are given."""

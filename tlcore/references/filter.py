@@ -121,10 +121,9 @@ class SpectralFilter(BaseEstimator):
         mask = self._under_cap(points)
         if self.cuts_:
             coefs = np.column_stack([polynomial.coef for polynomial, _ in self.cuts_])
+            levels = [level for _, level in self.cuts_]
             for rows, features in self.reference_.features(self.basis_, points):
-                mask[rows] &= ((features @ coefs) ** 2 <= [cut for _, cut in self.cuts_]).all(
-                    axis=1
-                )
+                mask[rows] &= ((features @ coefs) ** 2 <= levels).all(axis=1)
         return mask
 
     @np.errstate(over="ignore", invalid="ignore")  # a row that overflows is not kept

@@ -105,15 +105,22 @@ class ShiftLearner(BinaryClassifier):
             verdict = "reject" if found.shift.verdict == "reject" else "inconclusive"
             cause = "no shift was detected" if found.shift.accepted else found.shift.reason
             reason = f"the bound on the test error is {bound:.3g}, above {epsilon:.3g}; {cause}"
-        evidence: dict[str, Any] = {
-            "error_bound": bound,
-            "answered": np.full(len(points), found.answered),
-            "answered_error_bound": float(np.fmin(found.answered_error_bound, bound)),
-            "conditions": f"The bound holds with confidence {confidence:g} if the best joint error "
-            f"of {self.concepts_} is at most {joint_error:g}, and the training rows are "
-            f"independent draws from {self.marginal_}. {self._repeats}".strip(),
-        }
-        return ShiftOutcome(verdict, reason, bound, epsilon, found.shift, **evidence)
+        conditions = (
+            f"The bound holds with confidence {confidence:g} if the best joint error of "
+            f"{self.concepts_} is at most {joint_error:g}, and the training rows are "
+            f"independent draws from {self.marginal_}. {self._repeats}"
+        )
+        return ShiftOutcome(
+            verdict,
+            reason,
+            bound,
+            epsilon,
+            found.shift,
+            error_bound=bound,
+            answered=np.full(len(points), found.answered),
+            answered_error_bound=float(np.fmin(found.answered_error_bound, bound)),
+            conditions=conditions.strip(),
+        )
 
 
 def hold_out(signs: Array, most: float = np.inf) -> Array:

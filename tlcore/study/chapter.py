@@ -131,5 +131,6 @@ class Study:
         parts["Control"] = control
         text = "".join(f"\n>\n> **{name}:** {part}" for name, part in parts.items() if part)
         emit(f"> **Claim `{id}`** ({source}). {statement}{text}", "claim", id=id)
-        reach = scope, scope_note, control
-        return Claim(id, self.chapter, source, statement, criterion, parameters, *reach)
+        return Claim(
+            id, self.chapter, source, statement, criterion, parameters, scope, scope_note, control
+        )

@@ -13,8 +13,6 @@ from tlcore.numerics.budget import Budget
 from tlcore.numerics.validation import Seed, check_labels, check_number, check_points
 from tlcore.testers.outcome import Outcome
 
-FOR_CERTIFY = "fit_intercept", "time_limit", "max_work", "n_jobs", "progress", "random_state"
-
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CertificateTester(BaseEstimator):
@@ -74,9 +72,18 @@ class CertificateTester(BaseEstimator):
         if needed and Budget(self.time_limit, self.max_work).exhausted:
             return Outcome("inconclusive", "no time was left for a certificate")
         is_linear = isinstance(model, BaseEstimator) and hasattr(model, "coef_")
-        options = {name: getattr(self, name) for name in FOR_CERTIFY}
-        start, target = model if is_linear else None, min(needed / max(n, 1), 1)
-        certificate = certify(X, y, classifier=start, target=target, **options)
+        certificate = certify(
+            X,
+            y,
+            fit_intercept=self.fit_intercept,
+            classifier=model if is_linear else None,
+            target=min(needed / max(n, 1), 1),
+            time_limit=self.time_limit,
+            max_work=self.max_work,
+            n_jobs=self.n_jobs,
+            progress=self.progress,
+            random_state=self.random_state,
+        )
         return Outcome(
             "accept" if certificate.least_errors >= needed else "inconclusive",
             f"a certificate shows {certificate.least_errors} errors to be unavoidable, where "

@@ -78,8 +78,11 @@ def certify_moments(X: Any, method: str = "spectral") -> DirectionalMoments:
     fourth += rounding_error(8 * (np.trace(covariance) + d**2), steps)  # bounds the mean of |z|^4
     rounding = rounding_error(d, steps)
     with np.errstate(over="ignore"):
-        seconds = np.array([max(second[0] - rounding, 0), second[-1] + rounding]) * scale * scale
-        return DirectionalMoments(*np.append(seconds, fourth * scale**4).tolist())
+        return DirectionalMoments(
+            least_second=float(max(second[0] - rounding, 0) * scale * scale),
+            largest_second=float((second[-1] + rounding) * scale * scale),
+            largest_fourth=float(fourth * scale**4),
+        )
 
 
 def checked_bound(form: Array, proposal: Array, d: int) -> float:

@@ -89,5 +89,12 @@ class NoiseTester(Tester):
         blur = rounding_error(np.abs(X) @ np.abs(coef) + np.abs(intercept), 2 * (d + 2))
         error = np.mean(~(sample.signs * (X @ coef + intercept) > blur))
         culprit = f"the labels or the rows do not fit the model, or degree {degree} is too low"
-        evidence = {"witness": wedges, "lower_bound": lower_bound, "origin_only": True}
-        return Outcome.compare(name, error - lower_bound, epsilon, culprit, **evidence)
+        return Outcome.compare(
+            name,
+            error - lower_bound,
+            epsilon,
+            culprit,
+            witness=wedges,
+            lower_bound=lower_bound,
+            origin_only=True,
+        )

@@ -87,7 +87,8 @@ class Evidence:
         X /= max(X.max(), -X.min(), TINY)
         if (axes := _stationary_axes(X, signs, direction)) is None:
             return None
-        side = np.where((t := X @ axes[:, 0]) < 0, -1.0, 1.0)
+        t = X @ axes[:, 0]
+        side = np.where(t < 0, -1.0, 1.0)
         X *= side[:, None]
         t, y = side * t, side * signs
         if not (error := float(np.mean(y < 0))):
@@ -101,7 +102,8 @@ class Evidence:
         for j in np.flatnonzero(np.bincount(strip)):
             rows = np.flatnonzero(strip == j)
             ends.append([t[rows].min(), t[rows].max()])
-            grams.append(Moments(Basis(d - 1, 4)).add(z := X[rows] @ axes[:, 1:]).gram * len(z) / n)
+            z = X[rows] @ axes[:, 1:]
+            grams.append(Moments(Basis(d - 1, 4)).add(z).gram * len(z) / n)
             pulls.append(y[rows] @ z / n)
         gram, one, linear, square = np.array(grams), slice(1), slice(1, d), slice(d, None)
         if not np.isfinite(gram.sum()):

@@ -84,8 +84,9 @@ class UniversalTester(Tester):
         proved = 0 if signs is None else stationarity_lower_bound(X, signs, direction)
         name, ratio = "the largest ratio of a check to its limit", measured[worst] / LIMITS[worst]
         culprit = f"{worst} is {measured[worst]:.3g}, where {LIMITS[worst]:g} is allowed"
-        evidence = {"witness": measured, "lower_bound": proved, "origin_only": True}
-        return Outcome.compare(name, ratio, 1, culprit, **evidence)
+        return Outcome.compare(
+            name, ratio, 1, culprit, witness=measured, lower_bound=proved, origin_only=True
+        )
 
 
 def measure_checks(X: Array, w: Array, width: float, method: str) -> dict[str, float]:

@@ -72,8 +72,12 @@ class Wedges:
             least_rows.append(-_largest_sum(-lower[last], joined, basis))
             saving.append(_largest_sum(np.hstack([upper[first], -lower[last]]), sums, basis))
         most_mistakes = [_spectral_sum(first, grams, basis, pool) for pool in POOLS]
-        ceilings = (np.min(bounds, axis=0) + rounding for bounds in (most_mistakes, saving))
-        return cls(np.arctan2(1, cotangents), np.max(least_rows, axis=0) - rounding, *ceilings)
+        return cls(
+            np.arctan2(1, cotangents),
+            np.max(least_rows, axis=0) - rounding,
+            np.min(most_mistakes, axis=0) + rounding,
+            np.min(saving, axis=0) + rounding,
+        )
 
 
 @lru_cache

@@ -41,9 +41,8 @@ class ExactWitness:
         except (OverflowError, TypeError, ValueError) as fault:
             raise ValueError(f"The witness is malformed or for other data: {fault}") from fault
         Z = np.asarray(Z, dtype=np.float64)
-        require(
-            np.isfinite(Z).all() and count_errors(Z, direction) == errors, "This is other data."
-        )
+        fits = np.isfinite(Z).all() and count_errors(Z, direction) == errors
+        require(fits, "The witness is for other data.")
         budget = Budget(max_work=10 * work + 10)
         try:
             rows = prepare(Z, np.ones(len(Z), dtype=np.int64), budget)
